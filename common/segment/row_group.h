@@ -1,0 +1,42 @@
+/* row_group.h: encoded rows. Stored tables, temp tables, spills and the network all use this one form. */
+#pragma once
+#include "common/vector/batch.h"
+
+enum { ROW_GROUP_ROWS = 65536 }; /* the most that one holds */
+
+/* Borrows its segments, which describe their own encoding, but not their type. */
+typedef struct {
+    uint32_t rows, column_count;
+    const Text *segments;
+    const uint64_t *deleted; /* a bit per row, or NULL */
+    int64_t first_row_id;    /* of a stored group */
+} RowGroup;
+
+/* Where row groups go. A group is valid only during `push`. */
+typedef struct GroupSink GroupSink;
+struct GroupSink {
+    bool (*push)(GroupSink *sink, const RowGroup *group, Error *error);
+    bool satisfied;
+};
+
+typedef enum {
+    EFFORT_QUICK,   /* rows that are read once */
+    EFFORT_COMPACT, /* rows that are stored */
+} Effort;
+
+/* Collects rows, with copies of their text, until its owner encodes them. */
+typedef struct GroupBuilder GroupBuilder;
+
+GroupBuilder *group_builder_new(const Type *types, uint32_t column_count, Budget *budget);
+void group_builder_free(GroupBuilder *builder);
+
+/* Adds the listed rows, or the first `count` if `rows` is NULL. The total must stay within ROW_GROUP_ROWS. */
+void group_builder_append(GroupBuilder *builder, Batch *batch, const uint32_t *rows, uint32_t count);
+uint32_t group_builder_rows(const GroupBuilder *builder);
+size_t group_builder_bytes(const GroupBuilder *builder);
+
+/* Encodes the rows into `arena` as one packed group, and empties the builder. */
+Text group_builder_finish(GroupBuilder *builder, Effort effort, Arena *arena);
+
+/* Finds the segments of a packed group, at any alignment, and checks its layout. */
+MUST_CHECK bool row_group_open(Text packed, Arena *arena, RowGroup *group, Error *error);

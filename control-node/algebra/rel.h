@@ -1,0 +1,168 @@
+/* rel.h: relational algebra: what the binder makes of a statement, and what the optimizer rewrites.
+ * Expressions name columns by id. Exactly one Rel defines each id, and the Rels above it may read it, except that
+ * only what they define themselves is visible above REL_AGGREGATE, REL_UNION and REL_RECURSE. So a projection only
+ * adds columns, and the optimizer works out which ones are needed. A Rel has one parent: bind a view again for
+ * each use, or use REL_SHARED. The binder keeps a tree within REL_DEPTH_LIMIT. */
+#pragma once
+#include "common/expr/expr.h"
+#include "control-node/catalog/table.h"
+#include "proto/plan.pb-c.h"
+
+enum { REL_DEPTH_LIMIT = 1000 };
+
+typedef LIST(ColumnId) ColumnList;
+
+typedef struct {
+    const char *name; /* for EXPLAIN; may be NULL */
+    Type type;
+    bool nullable; /* where it is defined: an outer join or a grouping set above that may add NULLs */
+} ColumnInfo;
+
+typedef enum {
+    REL_TABLE,
+    REL_VALUES,
+    REL_SERIES,
+    REL_FILE,
+    REL_SHARED, /* a use of rows that are computed once */
+    REL_FILTER,
+    REL_PROJECT,
+    REL_JOIN,
+    REL_AGGREGATE,
+    REL_WINDOW,
+    REL_LIMIT,
+    REL_UNION,   /* UNION ALL */
+    REL_UNNEST,  /* a table function, called for each row of its input */
+    REL_RECURSE, /* inputs: anchor, round */
+    REL_NEWEST,  /* in a round: the rows of the round before */
+} RelKind;
+
+typedef struct Rel Rel;
+typedef LIST(Rel *) RelList;
+
+typedef struct {
+    ColumnId column;
+    bool descending;
+} OrderKey;
+typedef LIST(OrderKey) OrderList;
+
+typedef struct {
+    AggregateKind kind;
+    bool distinct;
+    ExprList args;
+    OrderList order; /* STRING_AGG ... WITHIN GROUP */
+} Aggregate;
+
+typedef struct {
+    WindowKind kind;
+    AggregateKind aggregate;
+    ExprList args;
+    int64_t frame_start, frame_end; /* these four as in WindowCall */
+    bool range, ignore_nulls;
+} WindowFunction;
+
+/* It reads no outer column. */
+typedef struct {
+    Rel *rel;
+    ColumnList columns;
+} Shared;
+
+typedef enum { HINT_NONE, HINT_ORDER, HINT_REDISTRIBUTE, HINT_REPLICATE, HINT_REDUCE } JoinHint;
+
+enum { ROW_ID_POSITION = INT32_MAX };
+
+struct Rel {
+    RelKind kind;
+    RelList inputs;
+    ColumnList columns; /* those that it defines, in the order that its kind gives below */
+    /* REL_FILTER, REL_JOIN: all must be true. Inside a lateral join's right input, any expression may read the left's
+     * columns. */
+    ExprList conditions;
+    /* REL_PROJECT: one per column; they do not read each other. REL_UNNEST: the arguments. */
+    ExprList exprs;
+    union {
+        struct {
+            const Table *table;
+            LIST(uint32_t) positions; /* for each column, its position in the table, or ROW_ID_POSITION */
+        } table;
+        struct {
+            const Value *cells; /* row after row; `SELECT 1` reads one row of no columns */
+            uint32_t rows;
+        } values;
+        struct {
+            int64_t first, step;
+            uint64_t count;
+        } series;
+        PlanFile *file; /* a column per FileColumn */
+        struct {
+            Shared *source;
+            LIST(uint32_t) positions; /* for each column, its position in the source's */
+        } shared;
+        struct {
+            JoinKind kind; /* INNER, LEFT, FULL, SEMI, ANTI or MARK, which defines a TYPE_BOOLEAN column */
+            bool lateral;  /* never FULL */
+            JoinHint hint;
+            /* MARK, for IN and ANY: a comparison of a left value with a right one. The mark is then true if it is
+             * true for a matching row, else NULL if it is NULL for one, else false. Without it, the mark is EXISTS. */
+            const Expr *test;
+        } join;
+        struct { /* columns: one per key, one per call, then with `sets` an int: the index of the row's set */
+            ExprList keys;
+            LIST(Aggregate) calls;
+            LIST(ColumnList) sets; /* GROUPING SETS, of the key columns that it defines; empty for a plain GROUP BY */
+        } aggregate;
+        struct { /* a column per function */
+            ColumnList partition;
+            OrderList order;
+            LIST(WindowFunction) functions;
+        } window;
+        struct {
+            OrderList order; /* picks the rows; promises nothing about their order */
+            uint64_t count;  /* UINT64_MAX for all */
+            uint64_t offset;
+        } limit;
+        struct {                      /* REL_UNION, REL_RECURSE */
+            LIST(ColumnList) sources; /* for each input, what feeds each column, of that column's type */
+            uint32_t most_rounds;     /* REL_RECURSE: 0 for no limit. REL_NEWEST has the same number of columns. */
+        } merge;
+        const char *table_function; /* REL_UNNEST */
+    };
+};
+
+typedef enum { TARGET_CLIENT, TARGET_INSERT, TARGET_DELETE } TargetKind;
+
+/* Where the rows of a Rel end up. An UPDATE is a delete and an insert, which read one Shared. */
+typedef struct {
+    TargetKind kind;
+    Rel *rel;
+    /* CLIENT: the result's columns. INSERT: one for each of the table's, of its type. DELETE: distinct row ids. */
+    ColumnList columns;
+    OrderList order;    /* CLIENT */
+    const Table *table; /* INSERT, DELETE: the version that was scanned */
+    uint64_t part_id;   /* INSERT, DELETE: set before planning */
+} Target;
+
+/* All that one statement computes. At most one target is the client, and it comes last. */
+typedef struct {
+    Arena *arena;
+    LIST(ColumnInfo) columns; /* by id */
+    LIST(Target) targets;
+    bool force_order;
+} Query;
+
+ColumnId query_add_column(Query *query, const char *name, Type type, bool nullable);
+static inline Type query_type(const Query *query, ColumnId column) { return query->columns.items[column].type; }
+
+/* A reference that is marked nullable, which is right anywhere in the tree. */
+const Expr *query_column(const Query *query, ColumnId column);
+
+/* `input` may be NULL. */
+Rel *rel_new(Query *query, RelKind kind, Rel *input);
+Rel *rel_one_row(Query *query);
+Rel *rel_filter(Query *query, Rel *input, const Expr *condition);
+Rel *rel_join(Query *query, JoinKind kind, Rel *left, Rel *right, const Expr *condition /* or NULL */);
+
+/* A use of `source`, with new ids for all its columns. */
+Rel *rel_shared(Query *query, Shared *source);
+
+/* Adds a column to a REL_PROJECT. */
+ColumnId rel_project_add(Query *query, Rel *project, const char *name, const Expr *expr);

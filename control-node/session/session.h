@@ -1,0 +1,44 @@
+/* session.h: one client's state: its database, options, transaction and temporary tables.
+ * One thread at a time may use a session, and never an event loop's, because these calls wait. */
+#pragma once
+#include "control-node/session/reply.h"
+
+typedef struct Catalog Catalog;
+typedef struct Cluster Cluster;
+typedef struct Settings Settings;
+typedef struct Session Session;
+
+/* What all sessions share. It outlives them. */
+typedef struct {
+    const Settings *settings;
+    Catalog *catalog;
+    Cluster *cluster;
+} Warehouse;
+
+typedef struct {
+    const char *login;    /* already authenticated */
+    const char *database; /* "" for the login's default */
+    const char *application, *host;
+} SessionStart;
+
+/* Running a batch recurses through nested statements, so it needs a thread with this much stack. */
+enum { SESSION_STACK_BYTES = 256 << 20 };
+
+/* NULL on an error. */
+Session *session_open(const Warehouse *warehouse, SessionStart start, Error *error);
+
+/* Rolls back, and drops the session's temporary tables. */
+void session_close(Session *session);
+
+/* As good as closing and opening again, for connection pools. */
+void session_reset(Session *session);
+
+const char *session_database(const Session *session);
+uint16_t session_id(const Session *session);
+
+/* Runs a batch of UTF-8 text to its end. Errors go to `reply` too. */
+void session_run(Session *session, Text batch, Reply *reply);
+
+/* Stops the running batch soon, and any later one until `session_resume`. Any thread may call it; it never waits. */
+void session_cancel(Session *session);
+void session_resume(Session *session);
