@@ -1,0 +1,49 @@
+/* settings.h: how a warehouse is set up, and where things lie in its folder.
+ * `sixty up` stores the settings as settings.json. Every program reads them once, as it starts. */
+#pragma once
+#include "common/base/error.h"
+#include "common/base/list.h"
+
+typedef struct Settings {
+    Arena arena;        /* holds every string here */
+    const char *folder; /* absolute, like all these paths */
+
+    /* Stored. */
+    uint32_t nodes;
+    uint16_t port;              /* for TDS, on 127.0.0.1 */
+    uint32_t threads;           /* per compute node */
+    int64_t memory_bytes;       /* per node */
+    LIST(const char *) files;   /* the folders that statements may read and write, with links resolved */
+    const char *certificate;    /* PEM; tls/server.crt unless --cert replaced it */
+    const char *key;            /* PEM */
+    const char *password_hash;  /* of `sa`, in the encoded form that argon2id_verify takes */
+    const char *cluster_secret; /* what the daemons prove to each other */
+
+    /* Fixed places in the folder. */
+    const char *password_file;  /* the password of `sa`, with no line end, for the command line */
+    const char *catalog_folder; /* the control node's */
+    const char *data_folder;    /* holds the 60 distributions */
+    const char *scratch_folder; /* for spills */
+    const char *log_folder;
+    const char *run_folder; /* locks, and the address of the control node */
+} Settings;
+
+/* Gives a new warehouse's defaults, with no password or secret. Touches no file. */
+void settings_init(Settings *settings, const char *folder);
+
+/* Whether `folder` holds a warehouse. */
+bool settings_exist(const char *folder);
+
+/* Call `settings_free` afterwards, also after a failure. */
+MUST_CHECK bool settings_load(Settings *settings, const char *folder, Error *error);
+
+/* Replaces the stored settings, durably and in one step. */
+MUST_CHECK bool settings_save(const Settings *settings, Error *error);
+
+void settings_free(Settings *settings);
+
+/* Declares settings that are freed when their scope ends. */
+#define SCOPED_SETTINGS(name) __attribute__((cleanup(settings_free))) Settings name = {0}
+
+/* Writes a file that only its owner may read, durably and in one step. */
+MUST_CHECK bool write_private_file(const char *path, Text contents, Error *error);
