@@ -1,0 +1,17 @@
+/* csv.h: reads delimited text files as typed batches. A bad row fails with its file, line, column and value. */
+#pragma once
+#include "common/vector/batch.h"
+#include "proto/plan.pb-c.h"
+
+/* The files of one FILE operator. All workers on a node share it, as it remembers where rows begin. */
+typedef struct CsvSource CsvSource;
+
+/* Checks the options. `file` must outlive it. NULL on an error. */
+CsvSource *csv_source_new(const PlanFile *file, Error *error);
+void csv_source_free(CsvSource *source);
+
+enum { CSV_ALL_SHARES = DISTRIBUTION_COUNT }; /* the same number as WHOLE_INPUT */
+
+/* Pushes the rows that begin in one sixtieth of the files' bytes, until `sink` is satisfied. Any thread may call it.
+ * It pushes at least once every few megabytes, so the sink is the place to notice a cancellation. */
+MUST_CHECK bool csv_read(CsvSource *source, uint32_t share, Budget *budget, Sink *sink, Error *error);
