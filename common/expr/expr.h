@@ -115,3 +115,8 @@ bool expr_equal(const Expr *a, const Expr *b);
 bool expr_is_strict(const Expr *expr);
 
 const char *function_name(const Function *function);
+
+/* Whether `expr_call` knows the name. It knows ISNULL, IIF, NULLIF, CHOOSE, GREATEST, LEAST, NEWID and RAND(seed).
+ * `like` takes text, pattern and an optional escape; `at time zone` a value and a zone; `trim`, `ltrim` and `rtrim`
+ * text and optional characters; `datepart`, `datename` and `datetrunc` DATEFIRST as an optional last argument. */
+bool function_exists(const char *name);

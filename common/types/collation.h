@@ -1,0 +1,33 @@
+/* collation.h: equality, order and hashing of UTF-8 text under a collation. All of them ignore trailing spaces.
+ * The order is by letter first (controls, punctuation, digits, then letters), then by accent, then by case. */
+#pragma once
+#include <string.h>
+
+#include "common/types/type.h"
+
+/* Accepts SQL Server's Latin1 names, in any case. */
+MUST_CHECK bool collation_find(const char *name, Collation *collation);
+const char *collation_name(Collation collation);
+
+static inline Text text_of(const char *string) { return (Text){string, strlen(string)}; }
+
+static inline Text text_trim_end(Text text) {
+    while (text.size && text.data[text.size - 1] == ' ')
+        text.size--;
+    return text;
+}
+
+bool text_equal(Collation collation, Text a, Text b);
+int text_compare(Collation collation, Text a, Text b); /* negative, 0 or positive */
+
+/* Equal texts hash alike. It is part of the stored format. */
+uint64_t text_hash(Collation collation, Text text);
+
+/* The same three for any type held as REP_TEXT: text, binary (which ignores trailing zeros) and sql_variant. */
+bool bytes_equal(Type type, Text a, Text b);
+int bytes_compare(Type type, Text a, Text b);
+uint64_t bytes_hash(Type type, Text bytes);
+
+/* Fills `prefix` with `size` bytes whose memcmp order never contradicts `bytes_compare`. Equal values get equal
+ * prefixes; a tie must be settled by `bytes_compare`. */
+void bytes_sort_prefix(Type type, Text bytes, uint8_t *prefix, size_t size);
