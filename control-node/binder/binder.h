@@ -1,0 +1,114 @@
+/* binder.h: resolves the names and types of a parsed statement, and writes it as relational algebra.
+ * It never changes the syntax tree, so a statement may be bound again each time it runs. */
+#pragma once
+#include "control-node/binder/context.h"
+#include "control-node/parser/ast.h"
+
+typedef LIST(ResultColumn) ResultColumnList;
+
+/* `@x = value` in a SELECT or an UPDATE. */
+typedef struct {
+    const char *variable;
+    const Expr *value; /* for bound_assignment_value */
+} BoundAssignment;
+
+/* What the client target of a query means. */
+typedef struct {
+    ResultColumnList columns; /* one for each of the target's */
+    /* If there are any, the rows go to these in turn, and not to the client. */
+    LIST(BoundAssignment) assignments;
+    bool accumulates;                  /* an assignment reads an assigned variable, so more than the last row counts */
+    LIST(const char *) live_variables; /* for bound_assignment_value */
+} BoundResult;
+
+typedef struct {
+    Query *query; /* its one target is the client */
+    BoundResult result;
+    const char *label; /* OPTION (LABEL = ...), or NULL */
+    /* SELECT IDENTITY(type, seed, step) INTO, or a bare IDENTITY column of the one table read: else -1. */
+    int32_t identity_column;
+} BoundSelect;
+
+/* INTO is left to the caller, who makes a table from the result's columns and calls bind_insert_rows. */
+MUST_CHECK bool bind_select(const BindContext *context, const AstQuery *select, BoundSelect *bound, Error *error);
+
+/* What an assignment stores for one row, given the variables as they are now. It reads no column. */
+const Expr *bound_assignment_value(const BindContext *context, const BoundResult *result, uint32_t assignment,
+                                   const Value *row, Error *error);
+
+/* Exactly one is set: an expression for expr_evaluate, or if it has subqueries a query of one row and column. */
+typedef struct {
+    const Expr *expr;
+    Query *query;
+    Type type;
+} BoundScalar;
+
+MUST_CHECK bool bind_scalar(const BindContext *context, const AstExpr *value, BoundScalar *bound, Error *error);
+/* For IF and WHILE. The value is 1, 0 or NULL. */
+MUST_CHECK bool bind_condition(const BindContext *context, const AstExpr *condition, BoundScalar *bound, Error *error);
+
+/* For checking a default, a computed column or a CHECK. The result names columns by position. */
+const Expr *bind_over_columns(const BindContext *context, const AstExpr *expr, bool is_condition,
+                              const ResultColumn *columns, uint32_t count, Error *error);
+
+/* `default_length` is for text and binary types that give none: 1 in a declaration, 30 in CAST. */
+MUST_CHECK bool bind_type(const BindContext *context, const AstType *name, int32_t default_length, Type *type,
+                          Error *error);
+
+/* The columns of a view or an inline function, which must all have names of their own. */
+MUST_CHECK bool bind_definition_columns(const BindContext *context, const BindObject *object, ResultColumnList *columns,
+                                        Error *error);
+
+/* A table that a write changes. */
+typedef struct {
+    const BindObject *object;
+    int32_t insert_target, delete_target; /* indexes into the query's targets, or -1 */
+    bool adds_rows, removes_rows;         /* beyond replacing rows by their updates */
+    const bool *assigned;                 /* for each column, whether an update may change it; NULL if none does */
+} WrittenTable;
+
+enum { COUNT_IS_RESULT = -1 };
+
+typedef struct {
+    Query *query;
+    LIST(WrittenTable) tables; /* the statement's own first, then those of OUTPUT INTO and of cascades */
+    BoundResult result;        /* OUTPUT, or UPDATE ... SET @x: no columns if there is neither */
+    /* The target whose number of rows is @@ROWCOUNT. With COUNT_IS_RESULT, the client target is one bigint instead. */
+    int32_t counted_target;
+    const char *label;
+} BoundWrite;
+
+/* INSERT (but not INSERT ... EXEC), UPDATE, DELETE or MERGE. It locks what it writes. */
+MUST_CHECK bool bind_write(const BindContext *context, const AstStatement *statement, BoundWrite *bound, Error *error);
+
+/* Rows for a table: `columns` of `rel`, which belongs to `query`. */
+typedef struct {
+    Query *query; /* its targets are replaced */
+    Rel *rel;
+    ColumnList columns;
+    /* The table's column for each. If NULL, they fill in turn those that an INSERT with no column list fills. */
+    const uint32_t *positions;
+    bool keeps_identity; /* a given IDENTITY value is stored as it is, whatever IDENTITY_INSERT says */
+} InsertRows;
+
+/* For CTAS, SELECT INTO, COPY INTO and table rewrites. Other columns get their defaults. `table` is already locked. */
+MUST_CHECK bool bind_insert_rows(const BindContext *context, const BindObject *table, InsertRows rows,
+                                 BoundWrite *bound, Error *error);
+
+/* INSERT ... EXEC, given the rows that the procedure returned as a BIND_SYSTEM_VIEW or a BIND_TABLE. */
+MUST_CHECK bool bind_insert_from(const BindContext *context, const AstStatement *insert, const BindObject *rows,
+                                 BoundWrite *bound, Error *error);
+
+/* Each of these queries raises an error if a constraint is broken, and otherwise returns no rows. */
+typedef LIST(Query *) CheckList;
+
+/* Call it for each written table once all parts are applied, so that `find` gives the new versions. `added` is a
+ * version of the table that has only the part just inserted, or NULL if there is none. Appends to `checks`. */
+MUST_CHECK bool bind_write_checks(const BindContext *context, const WrittenTable *written, const Table *added,
+                                  CheckList *checks, Error *error);
+
+/* For a new constraint, over all rows. A duplicate key raises 1505. */
+Query *bind_key_check(const BindContext *context, const BindObject *table, const KeyRule *key, Error *error);
+Query *bind_foreign_key_check(const BindContext *context, const BindObject *child, const BindObject *parent,
+                              const ForeignKeyRule *key, Error *error);
+Query *bind_condition_check(const BindContext *context, const BindObject *table, const CheckRule *check, Error *error);
