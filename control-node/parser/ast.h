@@ -1,0 +1,141 @@
+/* ast.h: statements. Including this gives the whole syntax tree. */
+#pragma once
+#include "control-node/parser/ast_definition.h"
+
+typedef struct {
+    AstQuery *query;
+    AstName into;
+} AstSelect;
+
+typedef struct {
+    const char *name; /* the parameter's, with its @, if it is passed by name */
+    AstExpr *value;
+    bool output;
+} AstArgument;
+
+typedef struct {
+    AstName procedure; /* or a variable that holds its name; none for EXEC (`command`) */
+    AstExpr *command;
+    const char *status_variable;
+    LIST(AstArgument) arguments;
+} AstExecute;
+
+/* SET option, option ... value. */
+typedef struct {
+    AstIdentifiers names; /* upper case: "NOCOUNT", "TRANSACTION ISOLATION LEVEL", "STATISTICS IO" */
+    AstExpr *value;       /* words arrive as an upper-case AST_STRING: "ON", "READ COMMITTED" */
+    AstName table;        /* IDENTITY_INSERT */
+} AstSetOption;
+
+typedef enum {
+    AST_FETCH_NEXT,
+    AST_FETCH_PRIOR,
+    AST_FETCH_FIRST,
+    AST_FETCH_LAST,
+    AST_FETCH_ABSOLUTE,
+    AST_FETCH_RELATIVE,
+} AstFetchKind;
+
+typedef struct {
+    const char *name; /* or a variable */
+    bool local, global, scroll;
+    AstStatement *select; /* DECLARE; SET @c = CURSOR FOR */
+    AstFetchKind fetch;
+    AstExpr *offset;
+    AstIdentifiers into;
+} AstCursor;
+
+/* Each names the member of AstStatement that it sets. */
+typedef enum {
+    AST_SELECT, /* select */
+    AST_INSERT, /* write, for these four */
+    AST_UPDATE,
+    AST_DELETE,
+    AST_MERGE,
+    AST_COPY,     /* copy */
+    AST_TRUNCATE, /* object: name */
+
+    AST_CREATE_TABLE,      /* table */
+    AST_ALTER_TABLE,       /* alter */
+    AST_CREATE_INDEX,      /* index, for these four */
+    AST_ALTER_INDEX,       /**/
+    AST_CREATE_STATISTICS, /**/
+    AST_UPDATE_STATISTICS, /**/
+    AST_DEFINE_MODULE,     /* module */
+    AST_CREATE_DATABASE,   /* object: name, options (with COLLATE) */
+    AST_ALTER_DATABASE,    /* object: name (none for CURRENT), options (those after SET or MODIFY; COLLATE) */
+    AST_RENAME_DATABASE,   /* object: name, target */
+    AST_CREATE_SCHEMA,     /* object: name, options (AUTHORIZATION) */
+    AST_TRANSFER,          /* object: ALTER SCHEMA target TRANSFER name */
+    /* object, for both: name, type, options (START, RESTART, INCREMENT, MINVALUE, MAXVALUE, CYCLE, CACHE, "NO CYCLE",
+     * "NO MINVALUE", "NO MAXVALUE", "NO CACHE") */
+    AST_CREATE_SEQUENCE,
+    AST_ALTER_SEQUENCE,
+    AST_CREATE_SYNONYM,    /* object: name, target */
+    AST_CREATE_TYPE,       /* object: name, type, not_null */
+    AST_CREATE_TABLE_TYPE, /* table */
+    AST_RENAME_OBJECT,     /* object: name, column if it renames one, target */
+    AST_DROP,              /* drop */
+
+    AST_EXPLAIN,      /* inner */
+    AST_USE,          /* name */
+    AST_SET_OPTION,   /* option */
+    AST_DECLARE,      /* variables */
+    AST_SET_VARIABLE, /* name = args[0]; `@x += e` arrives as `@x = @x + e` */
+    AST_BLOCK,        /* body */
+    AST_IF,           /* args[i] guards body[i], for IF and each ELSE IF; one more in body is the ELSE */
+    AST_WHILE,        /* args[0], inner */
+    AST_BREAK,
+    AST_CONTINUE,
+    AST_LABEL,         /* name */
+    AST_GOTO,          /* name */
+    AST_RETURN,        /* args[0], if any */
+    AST_WAITFOR_DELAY, /* args[0], for both */
+    AST_WAITFOR_TIME,
+    AST_PRINT,     /* args[0] */
+    AST_RAISERROR, /* args, options */
+    AST_THROW,     /* args: three or none */
+    AST_TRY,       /* body: two blocks */
+    AST_EXECUTE,   /* execute */
+    AST_DBCC,      /* name, args, options */
+
+    AST_BEGIN_TRANSACTION, /* args[0] is the name, if any, for these four */
+    AST_COMMIT,
+    AST_ROLLBACK,
+    AST_SAVE_TRANSACTION,
+
+    AST_DECLARE_CURSOR, /* cursor, for these five */
+    AST_OPEN_CURSOR,
+    AST_FETCH,
+    AST_CLOSE_CURSOR,
+    AST_DEALLOCATE_CURSOR,
+    AST_STATEMENT_KINDS,
+} AstStatementKind;
+
+struct AstStatement {
+    AstStatementKind kind;
+    uint32_t line;
+    Text text;
+    AstOptions options; /* OPTION (...) */
+    union {
+        AstSelect select;
+        AstWrite *write;
+        AstCopy *copy;
+        AstTableDefinition *table;
+        AstAlterTable *alter;
+        AstIndex *index;
+        AstModule *module;
+        AstObject *object;
+        AstDrop *drop;
+        AstSetOption *option;
+        AstVariables variables;
+        AstExecute *execute;
+        AstCursor *cursor;
+        struct {
+            const char *name;
+            AstExprs args;
+            AstStatements body;
+            AstStatement *inner;
+        };
+    };
+};
