@@ -31,6 +31,16 @@ static inline const Vector *batch_column(Batch *batch, uint32_t column) {
 /* The listed rows of one column, without fetching the others. */
 const Vector *batch_gather(Batch *batch, uint32_t column, const uint32_t *rows, uint32_t count);
 
+/* For a `fetch` whose row i is row `list[i]` of something else: translates the rows that it is asked for.
+ * The columns of a batch are mostly asked for with one list, so the last translation is kept. */
+typedef struct {
+    const uint32_t *list; /* NULL: row i is row i */
+    const uint32_t *asked, *answer;
+    uint32_t asked_count;
+} RowMap;
+
+const uint32_t *row_map_apply(RowMap *map, Arena *arena, const uint32_t *rows, uint32_t count);
+
 /* Where batches go. A batch, and the text it points to, is valid only during `push`. */
 typedef struct Sink Sink;
 struct Sink {

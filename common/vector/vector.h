@@ -50,4 +50,9 @@ static inline bool vector_is_null(const Vector *vector, uint32_t row) {
     return vector->nulls && vector->nulls[vector->form == FORM_CONSTANT ? 0 : row];
 }
 
+/* The bytes of each element of `data`. */
+static inline size_t vector_element_size(const Vector *vector) {
+    return vector->form == FORM_DICTIONARY ? sizeof(uint32_t) : rep_size(vector->rep);
+}
+
 Value vector_value(const Vector *vector, uint32_t row);

@@ -1,0 +1,9 @@
+/* gather.h: the loops that copy listed elements of plain arrays, and measure integers. */
+#pragma once
+#include "common/base/base.h"
+
+/* out[i] = values[rows[i]], for elements of 1, 4, 8 or 16 bytes. NULL `rows` means the first `count`. */
+void gather(void *restrict out, const void *values, size_t size, const uint32_t *rows, uint32_t count);
+
+/* Widens [*min, *max] to take in the values that are not NULL. `nulls` may be NULL. */
+void integer_bounds(const int64_t *values, const uint8_t *nulls, uint32_t count, int64_t *min, int64_t *max);
