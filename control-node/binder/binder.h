@@ -25,12 +25,16 @@ typedef struct {
     Query *query; /* its one target is the client */
     BoundResult result;
     const char *label; /* OPTION (LABEL = ...), or NULL */
-    /* SELECT IDENTITY(type, seed, step) INTO, or a bare IDENTITY column of the one table read: else -1. */
+    /* For SELECT INTO, the column that becomes an IDENTITY, or -1. It is either `IDENTITY(type, seed, step)`, whose
+     * values the query numbers itself, or the bare IDENTITY column of `identity_source`, the one table read. */
     int32_t identity_column;
+    int64_t identity_seed, identity_step;
+    const BindObject *identity_source;
 } BoundSelect;
 
 /* INTO is left to the caller, who makes a table from the result's columns and calls bind_insert_rows. */
-MUST_CHECK bool bind_select(const BindContext *context, const AstQuery *select, BoundSelect *bound, Error *error);
+MUST_CHECK bool bind_select(const BindContext *context, const AstQuery *select, AstOptions options, BoundSelect *bound,
+                            Error *error);
 
 /* What an assignment stores for one row, given the variables as they are now. It reads no column. */
 const Expr *bound_assignment_value(const BindContext *context, const BoundResult *result, uint32_t assignment,

@@ -2,12 +2,11 @@
  * Whatever they return must last as long as the context's arena. A call that returns false or NULL fills the Error. */
 #pragma once
 #include "control-node/algebra/rel.h"
+#include "control-node/parser/ast_expr.h"
 #include "control-node/session/reply.h"
 
 /* A part that was not written is NULL. `name` may be a #temporary table or an @table variable. */
-typedef struct {
-    const char *database, *schema, *name;
-} BindName;
+typedef AstName BindName;
 
 typedef enum {
     BIND_TABLE,
