@@ -1,0 +1,69 @@
+/* object.h: the named things of the catalog. An Object never changes: DDL puts a changed copy in its place.
+ * Ids are unique across the warehouse and never reused. Names ignore case in every database. */
+#pragma once
+#include "control-node/catalog/table.h"
+
+/* The numbers are stored. */
+typedef enum {
+    OBJECT_DATABASE,
+    OBJECT_SCHEMA,
+    OBJECT_TABLE,
+    OBJECT_VIEW,
+    OBJECT_PROCEDURE,
+    OBJECT_SCALAR_FUNCTION,
+    OBJECT_INLINE_FUNCTION, /* RETURNS TABLE */
+    OBJECT_TABLE_FUNCTION,  /* RETURNS @t TABLE */
+    OBJECT_SEQUENCE,
+} ObjectKind;
+
+enum { MASTER_ID = 1, TEMPDB_ID = 2, FIRST_DATABASE_ID = 5 };
+
+/* As a statement wrote it, without quotes. NULL or "" is an omitted part. */
+typedef struct {
+    const char *database, *schema, *name;
+} ObjectName;
+
+typedef struct {
+    const char *name; /* with its @; "" for a scalar function's result, which comes first */
+    Type type;
+    bool is_output;
+} ObjectParameter;
+
+typedef struct {
+    ObjectKind kind;
+    uint32_t id;
+    uint32_t database_id; /* 0 for a database */
+    uint32_t parent_id;   /* where its name is unique: 0 for a database, a schema's database, otherwise its schema */
+    const char *name;
+    int64_t created, modified; /* as TYPE_DATETIME holds them */
+
+    Collation collation;        /* of a database */
+    const char *collation_name; /* likewise, as declared */
+
+    Table table; /* of OBJECT_TABLE. Of a view or table function, only `columns`, as they were when it was made. */
+
+    const char *definition; /* of a view, procedure or function: the whole CREATE statement */
+    LIST(ObjectParameter) parameters;
+    bool runs_at_startup;
+
+    Numbering numbering; /* of a sequence, or of a table's IDENTITY */
+} Object;
+typedef LIST(const Object *) ObjectList;
+
+/* The object of a table that the catalog returned. */
+static inline const Object *table_object(const Table *table) {
+    return (const Object *)((const char *)table - offsetof(Object, table));
+}
+
+static inline bool object_is_function(const Object *object) {
+    return object->kind >= OBJECT_SCALAR_FUNCTION && object->kind <= OBJECT_TABLE_FUNCTION;
+}
+
+/* Whether two identifiers are the same, ignoring case and trailing spaces. */
+bool names_equal(const char *a, const char *b);
+
+/* Splits `[d].s."t"`, as OBJECT_ID and sp_rename take it. False if it is malformed. */
+MUST_CHECK bool object_name_parse(Arena *arena, Text text, ObjectName *name);
+
+/* The parts that were given, joined by dots, for messages. */
+const char *object_name_display(Arena *arena, ObjectName name);

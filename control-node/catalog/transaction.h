@@ -1,0 +1,82 @@
+/* transaction.h: one session's view of the catalog, with its uncommitted changes, locks and temporary tables.
+ * A session keeps one Transaction for its whole life. One thread at a time may use it, and these calls may wait.
+ * Outside BEGIN, each outermost statement commits by itself. Nesting counts and doom are the session's business. */
+#pragma once
+#include "control-node/catalog/catalog.h"
+#include "control-node/catalog/object.h"
+
+typedef struct Transaction Transaction;
+
+typedef enum {
+    ISOLATION_READ_COMMITTED, /* also for READ UNCOMMITTED */
+    ISOLATION_SNAPSHOT,       /* also for REPEATABLE READ */
+    ISOLATION_SERIALIZABLE,
+} Isolation;
+
+/* Starts in master. A wait for a lock ends soon after `*cancelled` is set. */
+Transaction *transaction_new(Catalog *catalog, const atomic_bool *cancelled);
+
+/* Rolls back, and drops the temporary tables. */
+void transaction_free(Transaction *transaction);
+
+void transaction_set_isolation(Transaction *transaction, Isolation isolation);
+void transaction_set_lock_timeout(Transaction *transaction, int64_t milliseconds); /* negative: for ever */
+
+/* The database in which names are looked up. These may be called outside a statement. */
+MUST_CHECK bool transaction_use(Transaction *transaction, const char *database, Error *error);
+const Object *transaction_database(const Transaction *transaction); /* lasts until the next transaction_use */
+
+/* BEGIN, COMMIT, ROLLBACK and SAVE. Call them outside any statement. A failed commit has rolled back. */
+void transaction_begin(Transaction *transaction);
+MUST_CHECK bool transaction_commit(Transaction *transaction, Error *error);
+void transaction_rollback(Transaction *transaction);
+void transaction_save(Transaction *transaction, const char *name);
+MUST_CHECK bool transaction_rollback_to(Transaction *transaction, const char *name); /* false if there is none */
+
+/* Every look-up and change happens inside a statement. The outermost one takes a snapshot, in constant time.
+ * They nest, for functions and INSERT ... EXEC. What a look-up returns lasts until its statement ends. */
+void transaction_statement_begin(Transaction *transaction);
+
+/* Undoes the statement unless it `succeeded`. Returns false if it did not, or if its commit fails, which sets `error`.
+ */
+bool transaction_statement_end(Transaction *transaction, bool succeeded, Error *error);
+
+/* Table variables belong to the innermost scope and are seen only there. #temp tables belong to the innermost
+ * SCOPE_CALL, or else to the session, and are seen by inner scopes too. Leaving a scope drops what belongs to it. */
+typedef enum { SCOPE_BATCH, SCOPE_CALL /* a procedure, function or dynamic SQL */ } ScopeKind;
+void transaction_enter_scope(Transaction *transaction, ScopeKind kind);
+void transaction_leave_scope(Transaction *transaction);
+
+/* Look-ups return NULL if there is no such thing. A name that begins with # or @ is a temporary table or a table
+ * variable. Otherwise the database defaults to the current one, and the schema to dbo. */
+const Object *transaction_find(Transaction *transaction, ObjectName name);
+const Object *transaction_find_database(Transaction *transaction, const char *name);
+const Object *transaction_find_schema(Transaction *transaction, uint32_t database_id, const char *name);
+const Object *transaction_object(Transaction *transaction, uint32_t id);
+
+/* By name: the databases (0), a database's schemas, or a schema's objects. */
+ObjectList transaction_children(Transaction *transaction, uint32_t parent_id, Arena *arena);
+
+/* The tables with a foreign key to this one, which may be among them. */
+ObjectList transaction_referencing_tables(Transaction *transaction, const Table *table, Arena *arena);
+
+typedef enum {
+    LOCK_NONE = 0,      /* a plain read. Under SERIALIZABLE it counts as LOCK_READ. */
+    LOCK_READ = 1,      /* HOLDLOCK: shares with itself */
+    LOCK_INSERT = 2,    /* an insert that checks no key: shares with itself */
+    LOCK_UPDATE = 4,    /* UPDLOCK, deletes and key checks: shares with nothing */
+    LOCK_EXCLUSIVE = 8, /* TABLOCKX and DDL: likewise */
+} LockMode;
+
+/* Call it for each table that a statement reads or writes. The lock is held to the end of the transaction.
+ * Fails with ERR_DEADLOCK, ERR_LOCK_TIMEOUT or ERR_CANCELLED. */
+MUST_CHECK bool transaction_lock(Transaction *transaction, const Table *table, LockMode mode, Error *error);
+
+/* A statement takes its snapshot after its locks. So bind in a loop, `do bind while (transaction_must_rebind(t))`:
+ * this returns true, once, if something that the statement looked up had changed by the time it got a lock. */
+bool transaction_must_rebind(Transaction *transaction);
+
+/* Takes the next `count` numbers of a sequence or of a table's IDENTITY, as values of `object->numbering.type`.
+ * They are never given again, even after a rollback. */
+MUST_CHECK bool transaction_take_numbers(Transaction *transaction, const Object *object, uint32_t count, Value *values,
+                                         Error *error);
