@@ -1,12 +1,12 @@
 /* scan.h: turns row groups into batches. It skips groups by min/max, filters on the stored codes, and decodes a column
  * only when asked for it, for the rows that passed. One thread uses a scanner, and reuses it from run to run. */
 #pragma once
+#include "common/exec/key_filter.h"
 #include "common/expr/evaluate.h"
 #include "common/segment/row_group.h"
 #include "proto/plan.pb-c.h"
 
 typedef struct Scanner Scanner;
-typedef struct KeyFilter KeyFilter; /* common/exec/key_filter.h */
 
 /* For a TABLE, TEMP or VALUES operator. `exprs` is from exprs_from_plan. `host` and `budget` may be NULL. */
 Scanner *scanner_new(const PlanOperator *scan, const Expr *const *exprs, Host *host, Budget *budget);
@@ -16,14 +16,7 @@ Scanner *scanner_new_plain(const Type *types, uint32_t column_count, Budget *bud
 
 void scanner_free(Scanner *scanner);
 
-/* Lets the scan drop rows whose `column` cannot be among a join's keys. It may keep some of them. */
-typedef struct {
-    uint32_t column;
-    const KeyFilter *filter;
-} ScanKeyFilter;
-
 /* Starts a run, and returns where to push its groups. Their rows go to `output` before each push returns, so a run
  * needs no ending. Segment i of a group is column i: an empty one gives the column's absent value, or its row ids.
- * The GroupSink is satisfied when `output` is. The array is copied, and its filters must last for the run. What each
- * filter costs and drops is remembered from run to run by its place in the array. */
-GroupSink *scanner_start(Scanner *scanner, const ScanKeyFilter *filters, uint32_t filter_count, Sink *output);
+ * The GroupSink is satisfied when `output` is. `filters` must last for the run, and are read again for each group. */
+GroupSink *scanner_start(Scanner *scanner, ColumnFilter *const *filters, uint32_t filter_count, Sink *output);
