@@ -47,8 +47,6 @@ typedef struct {
     const char *name, *condition;
 } CheckRule;
 
-typedef LIST(uint32_t) PositionList;
-
 typedef enum { KEY_RULE_PRIMARY, KEY_RULE_UNIQUE, KEY_RULE_INDEX } KeyRuleKind;
 
 typedef struct {

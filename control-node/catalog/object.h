@@ -2,6 +2,7 @@
  * Ids are unique across the warehouse and never reused. Names ignore case in every database. */
 #pragma once
 #include "control-node/catalog/table.h"
+#include "control-node/parser/ast_expr.h"
 
 /* The numbers are stored. */
 typedef enum {
@@ -14,14 +15,14 @@ typedef enum {
     OBJECT_INLINE_FUNCTION, /* RETURNS TABLE */
     OBJECT_TABLE_FUNCTION,  /* RETURNS @t TABLE */
     OBJECT_SEQUENCE,
+    OBJECT_SYNONYM,
+    OBJECT_ALIAS_TYPE,
+    OBJECT_TABLE_TYPE,
 } ObjectKind;
 
 enum { MASTER_ID = 1, TEMPDB_ID = 2, FIRST_DATABASE_ID = 5 };
 
-/* As a statement wrote it, without quotes. NULL or "" is an omitted part. */
-typedef struct {
-    const char *database, *schema, *name;
-} ObjectName;
+typedef AstName ObjectName;
 
 typedef struct {
     const char *name; /* with its @; "" for a scalar function's result, which comes first */
@@ -40,9 +41,12 @@ typedef struct {
     Collation collation;        /* of a database */
     const char *collation_name; /* likewise, as declared */
 
-    Table table; /* of OBJECT_TABLE. Of a view or table function, only `columns`, as they were when it was made. */
+    Table table; /* of OBJECT_TABLE. Of a view or table function, only `columns`, as they were when it was made.
+                  * An alias type has one column. */
 
-    const char *definition; /* of a view, procedure or function: the whole CREATE statement */
+    /* Of a view, procedure, function or table type, the whole CREATE statement. Of a synonym, the name it stands for.
+     */
+    const char *definition;
     LIST(ObjectParameter) parameters;
     bool runs_at_startup;
 
@@ -61,9 +65,6 @@ static inline bool object_is_function(const Object *object) {
 
 /* Whether two identifiers are the same, ignoring case and trailing spaces. */
 bool names_equal(const char *a, const char *b);
-
-/* Splits `[d].s."t"`, as OBJECT_ID and sp_rename take it. False if it is malformed. */
-MUST_CHECK bool object_name_parse(Arena *arena, Text text, ObjectName *name);
 
 /* The parts that were given, joined by dots, for messages. */
 const char *object_name_display(Arena *arena, ObjectName name);

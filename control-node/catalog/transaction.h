@@ -50,6 +50,8 @@ void transaction_leave_scope(Transaction *transaction);
 /* Look-ups return NULL if there is no such thing. A name that begins with # or @ is a temporary table or a table
  * variable. Otherwise the database defaults to the current one, and the schema to dbo. */
 const Object *transaction_find(Transaction *transaction, ObjectName name);
+const Object *transaction_resolve(Transaction *transaction, ObjectName name); /* also follows a synonym */
+const Object *transaction_find_type(Transaction *transaction, ObjectName name);
 const Object *transaction_find_database(Transaction *transaction, const char *name);
 const Object *transaction_find_schema(Transaction *transaction, uint32_t database_id, const char *name);
 const Object *transaction_object(Transaction *transaction, uint32_t id);
@@ -80,3 +82,6 @@ bool transaction_must_rebind(Transaction *transaction);
  * They are never given again, even after a rollback. */
 MUST_CHECK bool transaction_take_numbers(Transaction *transaction, const Object *object, uint32_t count, Value *values,
                                          Error *error);
+
+/* For IDENTITY_INSERT: later numbers will lie beyond `value`, which is not NULL. */
+void transaction_note_number(Transaction *transaction, const Object *object, Value value);

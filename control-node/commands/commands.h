@@ -1,0 +1,62 @@
+/* commands.h: carries out queries, writes and DDL for a session.
+ * Call these between transaction_statement_begin and transaction_statement_end, which undoes a failure. */
+#pragma once
+#include "common/expr/evaluate.h"
+#include "control-node/binder/binder.h"
+#include "control-node/catalog/transaction.h"
+#include "control-node/session/session.h"
+
+/* What one statement needs of its session. It must stay in place while what was bound with it is in use. */
+typedef struct CommandContext CommandContext;
+struct CommandContext {
+    const Warehouse *warehouse;
+    Transaction *transaction;
+    Arena *arena; /* the statement's */
+    BindSession *session;
+    Host *host;
+    const atomic_bool *cancelled;
+    uint64_t row_limit;             /* SET ROWCOUNT, or 0 */
+    bool nulls_are_equal;           /* SET ANSI_NULLS OFF */
+    uint32_t identity_insert_table; /* the id of the table for which SET IDENTITY_INSERT is on, or 0 */
+    /* Called at most once, before a write with OUTPUT or `SET @x =` runs. Returns where its rows go. */
+    Sink *(*open_result)(CommandContext *context, const BoundResult *result);
+};
+
+/* For the binder's calls: it finds names in the transaction, and system views. It lives in the context's arena. */
+const BindContext *command_bind_context(CommandContext *context);
+
+/* The catalog's object behind what that context found. NULL for a system view. */
+static inline const Object *bound_object(const BindObject *object) { return object->handle; }
+
+/* bind_select, again if waiting for a lock made its snapshot stale. */
+MUST_CHECK bool command_bind_select(CommandContext *context, const AstQuery *select, AstOptions options,
+                                    BoundSelect *bound, Error *error);
+
+/* Optimizes and runs a query that writes nothing. Its rows go to `client`. */
+MUST_CHECK bool command_run_query(CommandContext *context, Query *query, Sink *client, Error *error);
+
+/* SELECT INTO, and every kind from AST_INSERT to AST_DROP, but not INSERT ... EXEC.
+ * Sets the command and the count of `completion`. */
+MUST_CHECK bool command_run(CommandContext *context, const AstStatement *statement, Completion *completion,
+                            Error *error);
+
+/* INSERT ... EXEC, given the procedure's rows as a BIND_SYSTEM_VIEW. */
+MUST_CHECK bool command_insert_from(CommandContext *context, const AstStatement *insert, const BindObject *rows,
+                                    Completion *completion, Error *error);
+
+/* The <dsql_query> XML of a SELECT, a write or a CTAS, which is not run and changes nothing. NULL on an error. */
+const char *command_explain(CommandContext *context, const AstStatement *statement, Error *error);
+
+/* Makes the table variable `name` in the innermost scope, unless it is there already. */
+MUST_CHECK bool command_declare_table(CommandContext *context, const char *name, const AstTableDefinition *definition,
+                                      Error *error);
+
+/* sp_rename. `kind` is NULL, or OBJECT, COLUMN, INDEX, STATISTICS or DATABASE. */
+MUST_CHECK bool command_rename(CommandContext *context, const char *old_name, const char *new_name, const char *kind,
+                               Error *error);
+
+/* sp_procoption. */
+MUST_CHECK bool command_set_startup(CommandContext *context, const char *procedure, bool runs_at_startup, Error *error);
+
+/* DBCC CHECKIDENT (table, RESEED, last). */
+MUST_CHECK bool command_reseed(CommandContext *context, const char *table, int64_t last, Error *error);
