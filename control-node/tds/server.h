@@ -1,4 +1,4 @@
-/* server.h: the door for SQL Server's clients: TDS 7.1 to 7.4 and 8.0, with TLS. */
+/* server.h: the door for SQL Server's clients: TDS 7.2 to 7.4 and 8.0, with TLS. */
 #pragma once
 #include <event2/event.h>
 
