@@ -8,8 +8,9 @@ enum { ROW_GROUP_ROWS = 65536 }; /* the most that one holds */
 typedef struct {
     uint32_t rows, column_count;
     const Text *segments;
-    const uint64_t *deleted; /* a bit per row, or NULL */
-    int64_t first_row_id;    /* of a stored group */
+    const uint64_t *deleted;  /* a bit per row, or NULL */
+    int64_t first_row_id;     /* of a stored group */
+    const uint8_t *checksums; /* of a group packed with EFFORT_COMPACT */
 } RowGroup;
 
 /* Where row groups go. A group is valid only during `push`. */
@@ -35,8 +36,16 @@ void group_builder_append(GroupBuilder *builder, Batch *batch, const uint32_t *r
 uint32_t group_builder_rows(const GroupBuilder *builder);
 size_t group_builder_bytes(const GroupBuilder *builder);
 
+/* The rows so far of one column, until the builder next changes. */
+const Vector *group_builder_column(GroupBuilder *builder, uint32_t column);
+
 /* Encodes the rows into `arena` as one packed group, and empties the builder. */
 Text group_builder_finish(GroupBuilder *builder, Effort effort, Arena *arena);
 
 /* Finds the segments of a packed group, at any alignment, and checks its layout. */
 MUST_CHECK bool row_group_open(Text packed, Arena *arena, RowGroup *group, Error *error);
+
+/* Whether a segment of a group from row_group_open has a checksum, and matches it. */
+bool row_group_segment_intact(const RowGroup *group, uint32_t column);
+
+uint32_t stored_checksum(Text bytes);

@@ -1,0 +1,123 @@
+/* codes.c: writes codes, and reads them on any processor. */
+#include "common/segment/codes.h"
+
+static void unpack32(Codes codes, Rows rows, uint32_t *out) {
+    for (size_t i = 0; i < rows.count; i++)
+        out[i] = (uint32_t)code_at(codes, rows_at(rows, i));
+}
+
+static void unpack64(Codes codes, Rows rows, int64_t base, uint64_t step, int64_t *out) {
+    for (size_t i = 0; i < rows.count; i++)
+        out[i] = (int64_t)((uint64_t)base + code_at(codes, rows_at(rows, i)) * step);
+}
+
+static inline bool in_range(uint64_t code, CodeRange range) { return (uint32_t)code - range.low <= range.span; }
+
+static inline void put_bit(uint64_t *mask, size_t row, bool bit) {
+    mask[row / 64] = (row % 64 ? mask[row / 64] : 0) | (uint64_t)bit << row % 64;
+}
+
+static void test_range(Codes codes, uint32_t count, CodeRange range, uint64_t *mask) {
+    for (size_t i = 0; i < count; i++)
+        put_bit(mask, i, in_range(code_at(codes, i), range));
+}
+
+static void test_set(Codes codes, uint32_t count, const CodeSet *set, uint64_t *mask) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t offset = (uint32_t)code_at(codes, i) - set->range.low;
+        uint32_t bit = set->first_bit + MIN(offset, set->range.span);
+        put_bit(mask, i, (offset <= set->range.span) & (set->bits[bit / 64] >> bit % 64 & 1));
+    }
+}
+
+static void test_difference(Codes a, Codes b, uint32_t count, CodeRange range, uint64_t *mask) {
+    for (size_t i = 0; i < count; i++)
+        put_bit(mask, i, in_range(code_at(a, i) - code_at(b, i), range));
+}
+
+static uint32_t select_rows(const uint64_t *mask, Rows rows, uint32_t *out) {
+    uint32_t count = 0;
+    for (size_t word = 0; word < mask_words(rows.count); word++)
+        for (uint64_t bits = mask[word]; bits; bits &= bits - 1)
+            out[count++] = rows_at(rows, word * 64 + __builtin_ctzll(bits));
+    return count;
+}
+
+const CodeKernels PORTABLE_KERNELS = {unpack32, unpack64, test_range, test_set, test_difference, select_rows};
+
+typedef uint16_t UnalignedU16 __attribute__((aligned(1)));
+
+VECTORIZED static uint8_t *narrow(uint8_t *restrict out, const uint32_t *codes, size_t count, uint8_t width) {
+    if (width == 1) {
+        for (size_t i = 0; i < count; i++)
+            out[i] = (uint8_t)codes[i];
+    } else if (width == 2) {
+        for (size_t i = 0; i < count; i++)
+            ((UnalignedU16 *)out)[i] = (uint16_t)codes[i];
+    } else if (width == 3) {
+        for (size_t i = 0; i < count; i++)
+            memcpy(out + i * 3, &codes[i], 4);
+    } else {
+        memcpy(out, codes, count * width);
+    }
+    return out + count * width;
+}
+
+uint8_t *put_codes(uint8_t *out, const uint32_t *codes, size_t count, uint32_t top_code) {
+    *out = code_width(top_code);
+    return narrow(out + 1, codes, count, *out);
+}
+
+/* Exact division is a shift, then a product with the inverse of the odd factor modulo 2^64. */
+typedef struct {
+    uint32_t shift;
+    uint64_t inverse;
+} Divider;
+
+static Divider divider_of(uint64_t step) {
+    Divider divider = {__builtin_ctzll(step)};
+    uint64_t odd = divider.inverse = step >> divider.shift;
+    while (divider.inverse * odd != 1)
+        divider.inverse *= 2 - odd * divider.inverse;
+    return divider;
+}
+
+VECTORIZED static void subtract(uint32_t *restrict codes, const int64_t *values, const uint8_t *nulls, size_t count,
+                                int64_t base, Divider divider) {
+    if (divider.shift == 0 && divider.inverse == 1)
+        for (size_t i = 0; i < count; i++)
+            codes[i] = (uint32_t)values[i] - (uint32_t)base;
+    else
+        for (size_t i = 0; i < count; i++)
+            codes[i] = (uint32_t)(((uint64_t)values[i] - (uint64_t)base) >> divider.shift) * (uint32_t)divider.inverse;
+    if (nulls)
+        for (size_t i = 0; i < count; i++)
+            codes[i] &= nulls[i] - 1U;
+}
+
+uint8_t *put_integer_codes(uint8_t *out, const int64_t *values, const uint8_t *nulls, size_t count, int64_t base,
+                           uint64_t step, uint64_t top_code) {
+    enum { CHUNK = 1024 };
+    uint8_t width = *out++ = code_width(top_code);
+    Divider divider = divider_of(step);
+    if (width == 8) {
+        for (size_t i = 0; i < count; i++) {
+            uint64_t code = (((uint64_t)values[i] - (uint64_t)base) >> divider.shift) * divider.inverse;
+            out = put_number(out, nulls && nulls[i] ? 0 : code, 8);
+        }
+        return out;
+    }
+    uint32_t codes[CHUNK];
+    for (size_t done = 0; width && done < count; done += CHUNK) {
+        size_t chunk = MIN(count - done, CHUNK);
+        subtract(codes, values + done, nulls ? nulls + done : NULL, chunk, base, divider);
+        out = narrow(out, codes, chunk, width);
+    }
+    return out;
+}
+
+Codes take_codes(ByteReader *reader, size_t count) {
+    uint8_t width = (uint8_t)take_number(reader, 1);
+    reader->failed |= width > 4 && width != 8;
+    return (Codes){take_bytes(reader, count * width), width};
+}

@@ -1,0 +1,75 @@
+/* codes.h: arrays of unsigned numbers that are 0, 1, 2, 3, 4 or 8 bytes wide, and the kernels that read them in place.
+ * A mask has a bit per row, in 64-bit words. */
+#pragma once
+#include "common/segment/bytes.h"
+
+enum { READ_SLACK = 16 }; /* bytes that must be readable after any encoded array */
+
+typedef struct {
+    const uint8_t *data;
+    uint8_t width;
+} Codes;
+
+/* The rows in `list`, in any order, or if that is NULL the `count` rows from `first`. */
+typedef struct {
+    const uint32_t *list;
+    uint32_t first, count;
+} Rows;
+
+static inline uint32_t rows_at(Rows rows, size_t i) { return rows.list ? rows.list[i] : rows.first + (uint32_t)i; }
+
+static inline Rows rows_after(Rows rows, uint32_t done) {
+    return (Rows){rows.list ? rows.list + done : NULL, rows.first + done, rows.count - done};
+}
+
+static inline uint8_t code_width(uint64_t top_code) {
+    return top_code > UINT32_MAX ? 8 : top_code ? (uint8_t)((71 - __builtin_clzll(top_code)) / 8) : 0;
+}
+
+static inline uint64_t code_at(Codes codes, size_t row) {
+    uint64_t bits = load_u64(codes.data + row * codes.width);
+    return codes.width == 8 ? bits : bits & (((uint64_t)1 << codes.width * 8) - 1);
+}
+
+static inline Codes codes_after(Codes codes, size_t rows) {
+    return (Codes){codes.data + rows * codes.width, codes.width};
+}
+
+static inline size_t mask_words(size_t rows) { return (rows + 63) / 64; }
+
+/* Passes a code if `code - low <= span`, modulo 2^32. The complement of a range is therefore a range too. */
+typedef struct {
+    uint32_t low, span;
+} CodeRange;
+
+/* Passes a code in `range` if bit `first_bit + code - range.low` is set. Bits are read in aligned 32-bit words. */
+typedef struct {
+    CodeRange range;
+    const uint64_t *bits;
+    uint32_t first_bit;
+} CodeSet;
+
+/* All but `unpack64` take widths of 1 to 4. Each test fills the mask for `count` rows from row 0 of its codes, and
+ * leaves the spare bits of the last word 0. */
+typedef struct {
+    void (*unpack32)(Codes codes, Rows rows, uint32_t *out);
+    void (*unpack64)(Codes codes, Rows rows, int64_t base, uint64_t step, int64_t *out); /* base + code * step */
+    void (*test_range)(Codes codes, uint32_t count, CodeRange range, uint64_t *mask);
+    void (*test_set)(Codes codes, uint32_t count, const CodeSet *set, uint64_t *mask);
+    void (*test_difference)(Codes a, Codes b, uint32_t count, CodeRange range, uint64_t *mask); /* of a - b */
+    /* Lists those of `rows` whose bit is set. `out` has room for 8 more than all of them, and may be `rows.list`. */
+    uint32_t (*select)(const uint64_t *mask, Rows rows, uint32_t *out);
+} CodeKernels;
+
+extern const CodeKernels PORTABLE_KERNELS;
+
+/* The fastest set that this processor runs. */
+const CodeKernels *code_kernels(void);
+
+/* Writes the width, and then the codes. They may clobber READ_SLACK bytes past the end that they return. */
+uint8_t *put_codes(uint8_t *out, const uint32_t *codes, size_t count, uint32_t top_code);
+/* Of (value - base) / step, which must divide exactly. A row with a flag in `nulls`, which may be NULL, gets 0. */
+uint8_t *put_integer_codes(uint8_t *out, const int64_t *values, const uint8_t *nulls, size_t count, int64_t base,
+                           uint64_t step, uint64_t top_code);
+
+Codes take_codes(ByteReader *reader, size_t count);
