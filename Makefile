@@ -1,14 +1,14 @@
 # `make` builds the three programs into $(BUILD). `make SANITIZE=1` builds them with ASan and UBSan.
 BUILD ?= $(if $(SANITIZE),build/sanitize,build)
 OPTIMIZE ?= $(if $(SANITIZE),-O1,-O2)
-MAKEFLAGS += --no-builtin-rules -j$(shell nproc)
+MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 PACKAGES := lmdb libevent libevent_pthreads libprotobuf-c libxxhash liblz4 libzstd openssl libargon2 icu-uc icu-i18n \
             glib-2.0 jansson libxml-2.0 libedit
 CPPFLAGS += -I. -I$(BUILD) -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-CFLAGS += -std=c17 -g1 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS)
+CFLAGS += -std=c17 -g1 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(INSTRUMENT)
 LDFLAGS += -pthread -Wl,--as-needed $(SANITIZERS)
 LDLIBS += $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lsybdb -lm
 

@@ -1,0 +1,28 @@
+# `make test` runs every test; `make test TESTS='tests/sql/joins.slt --nodes 3'` runs some. See docs/testing.md.
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 10
+
+.PHONY: test test-programs fuzz run-fuzzers lint
+test-programs: all $(UNIT_TESTS)
+
+# Each of these builds in a second make, which starts only once the packages are there.
+test:
+	@deploy/setup.sh build test
+	@$(MAKE) --no-print-directory test-programs
+	@SIXTY=$(BUILD)/sixty tests/run.py $(TESTS)
+
+fuzz:
+	@deploy/setup.sh build fuzz
+	@$(MAKE) --no-print-directory run-fuzzers SANITIZE=1 BUILD=build/fuzz CC=clang INSTRUMENT=-fsanitize=fuzzer-no-link
+
+run-fuzzers: $(FUZZERS:=.run)
+
+$(BUILD)/tests/fuzz/fuzz_%.run: $(BUILD)/tests/fuzz/fuzz_%
+	@tests/fuzz/run.sh $< $(FUZZ_SECONDS)
+
+$(FUZZERS): %: %.o $(LIBRARIES)
+	@$(CC) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
+lint: $(PROTO_HEADERS)
+	@tests/lint.sh -std=c17 $(CPPFLAGS)
