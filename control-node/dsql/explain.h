@@ -1,4 +1,4 @@
-/* explain.h: a plan as EXPLAIN's <dsql_query> XML, and its steps in the words that the XML uses. */
+/* explain.h: a plan as EXPLAIN's <dsql_query> XML. */
 #pragma once
 #include "common/base/arena.h"
 #include "common/base/error.h"
