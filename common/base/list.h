@@ -27,4 +27,9 @@ static inline void *list_grow(Arena *arena, const void *items, uint32_t count, u
 
 /* `item` points at each element in turn. */
 #define FOR_EACH(item, list)                                                                                           \
-    for (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; item++)
+    for (__typeof__(&*(list).items) item = (list).items; item && item < (list).items + (list).count; item++)
+
+/* Gives a copy of a list its own items. */
+#define LIST_OWN(arena, list)                                                                                          \
+    ((list).items = arena_copy(arena, (list).items, (list).count * sizeof *(list).items),                              \
+     (list).capacity = (list).count)

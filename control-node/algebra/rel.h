@@ -4,13 +4,11 @@
  * adds columns, and the optimizer works out which ones are needed. A Rel has one parent: bind a view again for
  * each use, or use REL_SHARED. The binder keeps a tree within REL_DEPTH_LIMIT. */
 #pragma once
-#include "common/expr/expr.h"
+#include "control-node/algebra/column_set.h"
 #include "control-node/catalog/table.h"
 #include "proto/plan.pb-c.h"
 
 enum { REL_DEPTH_LIMIT = 1000 };
-
-typedef LIST(ColumnId) ColumnList;
 
 typedef struct {
     const char *name; /* for EXPLAIN; may be NULL */
@@ -51,6 +49,7 @@ typedef struct {
     ExprList args;
     OrderList order; /* STRING_AGG ... WITHIN GROUP */
 } Aggregate;
+typedef LIST(Aggregate) AggregateList;
 
 typedef struct {
     WindowKind kind;
@@ -64,6 +63,7 @@ typedef struct {
 typedef struct {
     Rel *rel;
     ColumnList columns;
+    struct SharedWork *work; /* the optimizer's */
 } Shared;
 
 typedef enum { HINT_NONE, HINT_ORDER, HINT_REDISTRIBUTE, HINT_REPLICATE, HINT_REDUCE } JoinHint;
@@ -79,6 +79,7 @@ struct Rel {
     ExprList conditions;
     /* REL_PROJECT: one per column; they do not read each other. REL_UNNEST: the arguments. */
     ExprList exprs;
+    ColumnSet needed; /* set by the optimizer: it has every column that is read above */
     union {
         struct {
             const Table *table;
@@ -107,7 +108,7 @@ struct Rel {
         } join;
         struct { /* columns: one per key, one per call, then with `sets` an int: the index of the row's set */
             ExprList keys;
-            LIST(Aggregate) calls;
+            AggregateList calls;
             LIST(ColumnList) sets; /* GROUPING SETS, of the key columns that it defines; empty for a plain GROUP BY */
         } aggregate;
         struct { /* a column per function */

@@ -1,0 +1,93 @@
+#include "control-node/dsql/lowering.h"
+
+static Location location_of(Placement placement, Destination destination) {
+    if (placement.kind == PLACE_SPREAD)
+        return LOCATION__ALL_DISTRIBUTIONS;
+    if (destination == DESTINATION__TRIM || (destination == DESTINATION__KEEP && placement.kind == PLACE_REPLICATED))
+        return LOCATION__ALL_NODES;
+    return placement.kind == PLACE_REPLICATED ? LOCATION__ONE_NODE : LOCATION__CONTROL;
+}
+
+/* In the unit of Synapse's plans, where a byte costs sixty times as much when it does not go to one distribution. */
+static double shown_cost(const Path *input, Destination destination) {
+    bool unsplit = destination == DESTINATION__BROADCAST || destination == DESTINATION__GATHER;
+    bool split = destination <= DESTINATION__TRIM;
+    return input->rows * input->row_bytes * (unsplit ? 0.00024 : split ? 0.000004 : 0);
+}
+
+static PlanStep *add_step(Lowering *lowering, const Path *input, Stream rows, Destination destination) {
+    PlanStep *step = NEW_MESSAGE(lowering, PlanStep, PLAN_STEP__INIT);
+    step->root = rows.index;
+    step->destination = destination;
+    step->location = location_of(input->placement, destination);
+    /* Where no distribution can have rows, one runs all the same, so that every step has someone to end it. */
+    step->distributions = input->placement.distributions ? input->placement.distributions : 1;
+    step->row_bytes = input->row_bytes;
+    step->cost = shown_cost(input, destination);
+    LIST_PUSH(lowering->arena, lowering->steps, step);
+    return step;
+}
+
+TempTable *fill_temp_table(Lowering *lowering, Path *move, ColumnSet needed) {
+    if (move->move.temp)
+        return move->move.temp;
+    Path *input = input_of(move, 0);
+    ColumnList keys = {0};
+    Stream rows = lower_path(lowering, input, with_reads(lowering, needed, move->move.keys));
+    rows = with_computed(lowering, input, rows, move->move.keys, needed, &keys);
+    keys = positions_in(lowering, rows.layout, keys);
+    PlanStep *step = add_step(lowering, input, rows, move->move.destination);
+    SET_FIELD(step, key_columns, keys);
+    step->is_key_filter = move->move.is_key_filter;
+    TempTable temp = {.step = lowering->steps.count - 1, .layout = rows.layout};
+    return move->move.temp = arena_copy(lowering->arena, &temp, sizeof temp);
+}
+
+/* The result need not wait for the last row of a gather that it alone reads. */
+static void stream_last_gather(Lowering *lowering, const Path *path) {
+    while (path->kind != PATH_MOVE && path->inputs.count == 1)
+        path = input_of(path, 0);
+    if (path->kind == PATH_MOVE && path->move.destination == DESTINATION__GATHER && path->move.temp->readers == 1)
+        lowering->steps.items[path->move.temp->step]->streamed = true;
+}
+
+static PlanWrite *write_message(Lowering *lowering, const Target *target) {
+    const Table *table = target->table;
+    PlanWrite *write = NEW_MESSAGE(lowering, PlanWrite, PLAN_WRITE__INIT);
+    write->target = target - lowering->query->targets.items;
+    write->part_id = target->part_id;
+    write->table_name = (char *)table->full_name;
+    if (target->kind == TARGET_INSERT) {
+        write->column_ids = RAW_ARRAY(lowering->arena, uint32_t, table->columns.count);
+        FOR_EACH (column, table->columns)
+            write->column_ids[write->n_column_ids++] = column->id;
+    } else {
+        write->scanned_part_ids = RAW_ARRAY(lowering->arena, uint64_t, table->parts.count);
+        FOR_EACH (part, table->parts)
+            write->scanned_part_ids[write->n_scanned_part_ids++] = (*part)->id;
+    }
+    return write;
+}
+
+static void lower_target(Lowering *lowering, const Target *target, Path *path) {
+    Stream rows = lower_path(lowering, path, set_of(lowering->arena, target->columns));
+    rows = with_layout(lowering, path, rows, target->columns);
+    if (target->kind == TARGET_CLIENT) {
+        add_step(lowering, path, rows, DESTINATION__CLIENT);
+        stream_last_gather(lowering, path);
+        return;
+    }
+    Destination destination = target->kind == TARGET_INSERT ? DESTINATION__INSERT : DESTINATION__DELETE;
+    add_step(lowering, path, rows, destination)->write = write_message(lowering, target);
+}
+
+Plan *steps_of_targets(Query *query, PathList paths, PlanOptions options) {
+    Lowering lowering = {query, query->arena, options};
+    for (uint32_t i = 0; i < paths.count; i++)
+        lower_target(&lowering, &query->targets.items[i], paths.items[i]);
+    Plan *plan = NEW_MESSAGE(&lowering, Plan, PLAN__INIT);
+    SET_FIELD(plan, expressions, lowering.expressions);
+    SET_FIELD(plan, operators, lowering.operators);
+    SET_FIELD(plan, steps, lowering.steps);
+    return plan;
+}

@@ -1,0 +1,25 @@
+/* conditions.h: reasoning about conditions. */
+#pragma once
+#include "control-node/algebra/columns.h"
+
+/* Adds the parts that must all be true, taking out of an OR what all its branches share. Skips repeats. */
+void add_conjuncts(Arena *arena, ExprList *conjuncts, const Expr *condition);
+
+/* A condition on `columns` alone that is true wherever `condition` is, or NULL. */
+const Expr *implied_condition(Arena *arena, const Expr *condition, ColumnSet columns);
+
+/* Whether one of them cannot be true when all of `columns` are NULL. */
+bool conditions_reject_nulls(ExprList conditions, ColumnSet columns);
+
+/* Whether it compares one column with constants. */
+bool is_column_range(const Expr *condition);
+
+/* Whether it is `column = column`. */
+bool is_column_equality(const Expr *condition);
+
+/* For a comparison with one argument that reads `columns` alone and one that reads none of them: the index of the
+ * first. Otherwise -1. */
+int side_reading(const Expr *condition, ColumnSet columns);
+
+/* The column whose value, and so whose distribution hash, the expression keeps; or NULL. */
+const Expr *hashed_column(const Expr *expr);

@@ -1,0 +1,221 @@
+#include "control-node/optimizer/estimate.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "common/expr/evaluate.h"
+#include "common/segment/statistics.h"
+#include "control-node/optimizer/conditions.h"
+
+static const double UNKNOWN_EQUALITY = 0.05, UNKNOWN_RANGE = 0.3, UNKNOWN_CONDITION = 0.25;
+
+static bool is_call_of(const Expr *expr, const char *name) {
+    return expr->kind == EXPR_CALL && strcasecmp(function_name(expr->function), name) == 0;
+}
+
+static double constant_or_many(const Expr *expr) {
+    bool known = expr->kind == EXPR_CONSTANT && type_is_integer(expr->type) && !expr->value.is_null;
+    return known ? fabs((double)expr->value.integer) : MANY;
+}
+
+/* Some functions have few results, whatever their arguments. */
+static double most_results(const Expr *expr) {
+    if (expr->type.id == TYPE_BOOLEAN || expr->type.id == TYPE_BIT)
+        return 2;
+    if (is_call_of(expr, "year") || is_call_of(expr, "month"))
+        return 12;
+    if (is_call_of(expr, "day") || is_call_of(expr, "datepart") || is_call_of(expr, "datename") ||
+        is_call_of(expr, "len"))
+        return 50;
+    if (is_call_of(expr, "datediff"))
+        return 5000;
+    if (is_call_of(expr, "%"))
+        return constant_or_many(expr->args[1]);
+    if (is_call_of(expr, "left") || is_call_of(expr, "right") || is_call_of(expr, "substring"))
+        return pow(16, fmin(constant_or_many(expr->args[expr->arg_count - 1]), 12));
+    return MANY;
+}
+
+double estimate_distinct(Planner *planner, const Expr *expr) {
+    if (expr->kind == EXPR_COLUMN)
+        return facts_of(planner, expr->column)->distinct;
+    if (expr->is_volatile)
+        return MANY;
+    bool chooses = expr->kind == EXPR_CASE || expr->kind == EXPR_COALESCE;
+    double distinct = chooses ? 0 : 1;
+    for (uint32_t i = 0; i < expr->arg_count; i++) {
+        if (expr->kind == EXPR_CASE && i % 2 == 0 && i + 1 < expr->arg_count)
+            continue;
+        double of_arg = estimate_distinct(planner, expr->args[i]);
+        distinct = fmin(chooses ? distinct + of_arg : distinct * of_arg, MANY);
+    }
+    return fmax(fmin(distinct, most_results(expr)), 1);
+}
+
+double distinct_among(double distinct, double rows) { return fmax(-distinct * expm1(-rows / distinct), 1); }
+
+double estimate_groups(Planner *planner, ColumnList keys, double rows) {
+    double groups = 1;
+    for (uint32_t i = 0; i < keys.count; i++) {
+        ColumnFacts first = *facts_of(planner, keys.items[i]);
+        double combinations = 1;
+        bool counted = false;
+        for (uint32_t j = 0; j < keys.count && !counted; j++) {
+            const ColumnFacts *other = facts_of(planner, keys.items[j]);
+            if (other->origin == first.origin) {
+                counted = j < i;
+                combinations = fmin(combinations * other->distinct, MANY);
+            }
+        }
+        if (!counted)
+            groups = fmin(groups * fmin(combinations, first.origin_rows), MANY);
+    }
+    return groups >= rows ? fmax(rows * (1 - 0.1 * rows / groups), 1) : distinct_among(groups, rows * 2);
+}
+
+/* The share of the column's values that are below the constant, or -1. */
+static double share_below(Planner *planner, const Expr *comparison) {
+    if (!is_column_range(comparison) || type_rep(comparison->args[1]->type) != REP_INT)
+        return -1;
+    const ColumnFacts *facts = facts_of(planner, comparison->args[0]->column);
+    if (!facts->bounded)
+        return -1;
+    bool inclusive = comparison->comparison == COMPARE_LE || comparison->comparison == COMPARE_GT;
+    double below = (double)comparison->args[1]->value.integer - (double)facts->min + inclusive;
+    return fmin(fmax(below / ((double)facts->max - (double)facts->min + 1), 0), 1);
+}
+
+static double equal_share(Planner *planner, const Expr *a, const Expr *b) {
+    double distinct = fmax(estimate_distinct(planner, a), estimate_distinct(planner, b));
+    return distinct >= MANY ? UNKNOWN_EQUALITY : 1 / distinct;
+}
+
+static bool is_lower_bound(const Expr *condition) {
+    return condition->comparison == COMPARE_GT || condition->comparison == COMPARE_GE;
+}
+
+static bool is_inequality(const Expr *condition) {
+    return condition->kind == EXPR_COMPARE && condition->comparison >= COMPARE_LT &&
+           condition->comparison <= COMPARE_GE;
+}
+
+static double selectivity(Planner *planner, const Expr *condition) {
+    const Expr *const *args = condition->args;
+    switch (condition->kind) {
+    case EXPR_AND:
+        return estimate_selectivity(planner, (ExprList){condition->args, condition->arg_count});
+    case EXPR_OR: {
+        double none = 1;
+        for (uint32_t i = 0; i < condition->arg_count; i++)
+            none *= 1 - selectivity(planner, args[i]);
+        return 1 - none;
+    }
+    case EXPR_NOT:
+        return 1 - selectivity(planner, args[0]);
+    case EXPR_IS_NULL:
+        return args[0]->kind == EXPR_COLUMN ? fmax(facts_of(planner, args[0]->column)->null_fraction, 0.02) : 0.1;
+    case EXPR_IN:
+        return fmin((condition->arg_count - 1) * equal_share(planner, args[0], args[0]), 1);
+    case EXPR_COMPARE: {
+        if (condition->comparison == COMPARE_NE)
+            return fmax(1 - equal_share(planner, args[0], args[1]), 0.5);
+        if (!is_inequality(condition))
+            return equal_share(planner, args[0], args[1]);
+        double below = share_below(planner, condition);
+        return below < 0 ? UNKNOWN_RANGE : is_lower_bound(condition) ? 1 - below : below;
+    }
+    case EXPR_COLUMN:
+        return 0.5;
+    default:
+        return UNKNOWN_CONDITION;
+    }
+}
+
+/* The bound among the next few conditions that closes the range that `bound` opens, or NULL. */
+static const Expr *other_bound(Planner *planner, const Expr *bound, const Expr **next, const Expr **end) {
+    if (!is_inequality(bound) || share_below(planner, bound) < 0)
+        return NULL;
+    for (end = MIN(end, next + 8); next < end; next++)
+        if (is_inequality(*next) && share_below(planner, *next) >= 0 &&
+            (*next)->args[0]->column == bound->args[0]->column && is_lower_bound(*next) != is_lower_bound(bound))
+            return *next;
+    return NULL;
+}
+
+/* The two ends of a range are not independent, so the first is scaled to make their product the range's share. */
+static double share_among(Planner *planner, const Expr **condition, ExprList conditions) {
+    double share = selectivity(planner, *condition);
+    const Expr *other = other_bound(planner, *condition, condition + 1, conditions.items + conditions.count);
+    double other_share = other ? selectivity(planner, other) : 0;
+    return other_share > 0 ? fmax(share + other_share - 1, 0) / other_share : share;
+}
+
+double estimate_selectivity(Planner *planner, ExprList conditions) {
+    double share = 1;
+    FOR_EACH (condition, conditions)
+        share *= share_among(planner, condition, conditions);
+    return share;
+}
+
+void note_conditions(Planner *planner, ExprList conditions) {
+    FOR_EACH (condition, conditions) {
+        if (!is_column_range(*condition))
+            continue;
+        double share = share_among(planner, condition, conditions);
+        ColumnFacts *facts = facts_of(planner, (*condition)->args[0]->column);
+        if (facts->distinct < MANY)
+            facts->distinct = fmax(facts->distinct * share, 1);
+    }
+}
+
+/* How many sampled rows meet the conditions, or -1 if they cannot be tried. */
+static int64_t sample_hits(const Rel *table, const TableStatistics *statistics, ExprList conditions) {
+    SCOPED_ARENA(arena);
+    const Expr *all = expr_and(&arena, conditions.items, conditions.count);
+    const Vector **columns = RAW_ARRAY(&arena, const Vector *, table->columns.count);
+    for (uint32_t i = 0; i < table->columns.count; i++) {
+        uint32_t position = table->table.positions.items[i];
+        columns[i] = position == ROW_ID_POSITION
+                         ? vector_constant(&arena, type_of(TYPE_ROW_ID), NULL_VALUE, statistics->sample_rows)
+                         : statistics->columns[position].sample;
+    }
+    all = expr_at_positions(&arena, all, table->columns);
+    Batch *sample = batch_new(&arena, columns, table->columns.count, statistics->sample_rows);
+    uint32_t hits, *rows = RAW_ARRAY(&arena, uint32_t, sample->rows);
+    Error ignored; /* the query itself will raise it, if it reaches such a row */
+    return evaluator_select(evaluator_new(&arena, &all, 1, NULL), sample, rows, &hits, &ignored) ? (int64_t)hits : -1;
+}
+
+double sample_selectivity(Planner *planner, const Rel *table, ExprList conditions) {
+    enum { ENOUGH_HITS = 8 };
+    const TableStatistics *statistics = table_statistics(table->table.table);
+    double guess = estimate_selectivity(planner, conditions), sampled = statistics->sample_rows;
+    int64_t hits = conditions.count && sampled ? sample_hits(table, statistics, conditions) : -1;
+    if (hits < 0)
+        return guess;
+    if (hits >= ENOUGH_HITS || sampled >= statistics->rows)
+        return (double)hits / sampled;
+    /* So few hits only bound the share. */
+    return fmin(fmax(guess, (double)hits / 3 / sampled), ((double)hits * 1.5 + 1) / sampled);
+}
+
+double note_table(Planner *planner, const Rel *table) {
+    const TableStatistics *statistics = table_statistics(table->table.table);
+    double rows = fmax(statistics->rows, 1);
+    for (uint32_t i = 0; i < table->columns.count; i++) {
+        ColumnFacts *facts = facts_of(planner, table->columns.items[i]);
+        uint32_t position = table->table.positions.items[i];
+        facts->distinct = rows;
+        if (position == ROW_ID_POSITION)
+            continue;
+        const ColumnStatistics *column = &statistics->columns[position];
+        facts->distinct = fmin(fmax(column->distinct, 1), rows);
+        facts->null_fraction = column->null_fraction;
+        facts->bounded = column->bounded;
+        facts->min = column->min;
+        facts->max = column->max;
+        if (type_rep(query_type(planner->query, table->columns.items[i])) == REP_TEXT && statistics->rows > 0)
+            facts->bytes = column->average_bytes + 4;
+    }
+    return rows;
+}

@@ -1,0 +1,52 @@
+#include "control-node/optimizer/optimizer.h"
+
+#include "control-node/dsql/steps.h"
+
+static void plan_shared(Planner *planner, Shared *source) {
+    Path *path = relation_cheapest(plan_rel(planner, source->rel));
+    if (path->placement.kind == PLACE_ANYWHERE)
+        path = path_to_control(planner, path);
+    add_key_filters(planner, &path);
+    source->work->path = path_move(planner, path, DESTINATION__KEEP);
+}
+
+static Path *hashed_on(Planner *planner, Relation *rows, ColumnList keys) {
+    ExprList exprs = {0};
+    FOR_EACH (key, keys)
+        LIST_PUSH(planner->arena, exprs, query_column(planner->query, *key));
+    return relation_hashed(planner, rows, exprs, keys, true);
+}
+
+static Path *placed_for_insert(Planner *planner, Relation *rows, const Target *target) {
+    if (target->table->layout == LAYOUT_REPLICATE)
+        return relation_spread(planner, rows);
+    if (target->table->layout == LAYOUT_ROUND_ROBIN)
+        return path_move(planner, relation_cheapest(rows), DESTINATION__ROUND_ROBIN);
+    ColumnList keys = {0};
+    FOR_EACH (position, target->table->hash_columns)
+        LIST_PUSH(planner->arena, keys, target->columns.items[*position]);
+    return hashed_on(planner, rows, keys);
+}
+
+static Path *plan_target(Planner *planner, const Target *target) {
+    Relation *rows = plan_rel(planner, target->rel);
+    Path *path = target->kind == TARGET_CLIENT ? path_sorted(planner, relation_on_control(planner, rows), target->order)
+                 : target->kind == TARGET_INSERT ? placed_for_insert(planner, rows, target)
+                                                 : hashed_on(planner, rows, target->columns);
+    add_key_filters(planner, &path);
+    return path;
+}
+
+Plan *optimize(Query *query, PlanOptions options, Error *error) {
+    Rewriter rewriter = {query, query->arena, error};
+    SharedList shareds = rewrite_query(&rewriter);
+    if (rewriter.failed)
+        return NULL;
+    Planner planner = {&rewriter, query, query->arena, options.node_count};
+    FOR_EACH (source, shareds)
+        plan_shared(&planner, *source);
+    PathList targets = {0};
+    FOR_EACH (target, query->targets)
+        LIST_PUSH(query->arena, targets, plan_target(&planner, target));
+    return rewriter.failed ? NULL : steps_of_targets(query, targets, options);
+}

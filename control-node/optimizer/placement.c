@@ -1,0 +1,156 @@
+#include "control-node/optimizer/placement.h"
+
+#include "common/types/hash.h"
+#include "control-node/optimizer/conditions.h"
+#include "control-node/optimizer/estimate.h"
+
+static bool same_keys(Planner *planner, ColumnList a, ColumnList b) {
+    for (uint32_t i = 0; i < a.count && a.count == b.count; i++)
+        if (hash_class(planner, a.items[i]) != hash_class(planner, b.items[i]))
+            return false;
+    return a.count == b.count;
+}
+
+bool is_hashed_on(Planner *planner, Placement placement, ColumnList keys, bool nulls_too) {
+    for (const Hashing *hashing = placement.hashings; hashing; hashing = hashing->next)
+        if (!(nulls_too && hashing->but_nulls) && same_keys(planner, hashing->keys, keys))
+            return true;
+    return false;
+}
+
+static const Hashing *append(Arena *arena, const Hashing *list, Hashing last) {
+    Hashing *copy = arena_copy(arena, list ? list : &last, sizeof last);
+    copy->next = list ? append(arena, list->next, last) : NULL;
+    return copy;
+}
+
+void placement_add(Planner *planner, Placement *placement, ColumnList keys, bool but_nulls) {
+    if (!is_hashed_on(planner, *placement, keys, !but_nulls))
+        placement->hashings = append(planner->arena, placement->hashings, (Hashing){keys, but_nulls});
+}
+
+static int32_t class_position(Planner *planner, ColumnList columns, ColumnId column) {
+    for (uint32_t i = 0; i < columns.count; i++)
+        if (hash_class(planner, columns.items[i]) == hash_class(planner, column))
+            return (int32_t)i;
+    return -1;
+}
+
+bool keeps_together(Planner *planner, Placement placement, ColumnList keys) {
+    for (const Hashing *hashing = placement.hashings; hashing; hashing = hashing->next) {
+        bool covered = !hashing->but_nulls;
+        FOR_EACH (key, hashing->keys)
+            covered = covered && class_position(planner, keys, *key) >= 0;
+        if (covered)
+            return true;
+    }
+    return placement.kind != PLACE_SPREAD;
+}
+
+Placement placement_renamed(Planner *planner, Placement placement, ColumnList from, ColumnList to) {
+    Placement renamed = {placement.kind, NULL, placement.distributions};
+    for (const Hashing *hashing = placement.hashings; hashing; hashing = hashing->next) {
+        ColumnList keys = {0};
+        FOR_EACH (key, hashing->keys) {
+            int32_t at = class_position(planner, from, *key);
+            if (at >= 0)
+                LIST_PUSH(planner->arena, keys, to.items[at]);
+        }
+        if (keys.count == hashing->keys.count)
+            placement_add(planner, &renamed, keys, hashing->but_nulls);
+    }
+    return renamed;
+}
+
+/* The constants that `condition` allows `key` to be, or none if it does not fix them. */
+static ExprList allowed_values(const Expr *condition, ColumnId key) {
+    bool fixes = condition->kind == EXPR_IN || (condition->kind == EXPR_COMPARE && condition->comparison == COMPARE_EQ);
+    const Expr *column = fixes && condition->arg_count > 1 ? hashed_column(condition->args[0]) : NULL;
+    if (!column || column->column != key || condition->args[1]->kind != EXPR_CONSTANT)
+        return (ExprList){0};
+    for (uint32_t i = 1; i < condition->arg_count; i++)
+        if (!types_hash_alike(column->type, condition->args[i]->type))
+            return (ExprList){0};
+    return (ExprList){condition->args + 1, condition->arg_count - 1};
+}
+
+/* The distributions of all combinations of the keys' allowed values. */
+static uint64_t distributions_of(const ExprList *allowed, uint32_t key_count, uint32_t key, Type *types,
+                                 Value *values) {
+    if (key == key_count)
+        return UINT64_C(1) << value_distribution(types, values, key_count);
+    uint64_t distributions = 0;
+    FOR_EACH (constant, allowed[key]) {
+        types[key] = (*constant)->type;
+        values[key] = (*constant)->value;
+        distributions |= distributions_of(allowed, key_count, key + 1, types, values);
+    }
+    return distributions;
+}
+
+static uint64_t fixed_distributions(ColumnList keys, ExprList conditions) {
+    enum { MOST_COMBINATIONS = 200 };
+    ExprList allowed[MOST_HASH_KEYS] = {0};
+    uint64_t combinations = 1;
+    for (uint32_t i = 0; i < keys.count; i++) {
+        FOR_EACH (condition, conditions)
+            if (!allowed[i].count)
+                allowed[i] = allowed_values(*condition, keys.items[i]);
+        combinations *= allowed[i].count;
+        if (!combinations || combinations > MOST_COMBINATIONS)
+            return ALL_DISTRIBUTIONS_MASK;
+    }
+    return distributions_of(allowed, keys.count, 0, (Type[MOST_HASH_KEYS]){0}, (Value[MOST_HASH_KEYS]){0});
+}
+
+static ColumnList columns_at(Arena *arena, const Rel *table, const uint32_t *positions, uint32_t count) {
+    ColumnList columns = {0}, read = {table->table.positions.items, table->table.positions.count};
+    for (uint32_t i = 0; i < count; i++) {
+        int32_t at = column_position(read, positions[i]);
+        if (at < 0)
+            return (ColumnList){0};
+        LIST_PUSH(arena, columns, table->columns.items[at]);
+    }
+    return columns;
+}
+
+Placement table_placement(Planner *planner, const Rel *table, ExprList conditions) {
+    const Table *stored = table->table.table;
+    ColumnList row_id = columns_at(planner->arena, table, (uint32_t[]){ROW_ID_POSITION}, 1);
+    /* To change a replicated table is to change its one stored copy, which is spread like any other table. */
+    if (stored->layout == LAYOUT_REPLICATE && !row_id.count)
+        return placement_of(PLACE_REPLICATED);
+    Placement placement = placement_of(PLACE_SPREAD);
+    ColumnList keys = columns_at(planner->arena, table, stored->hash_columns.items, stored->hash_columns.count);
+    if (stored->layout == LAYOUT_HASH && keys.count) {
+        placement_add(planner, &placement, keys, false);
+        placement.distributions = fixed_distributions(keys, conditions);
+    }
+    if (row_id.count)
+        placement_add(planner, &placement, row_id, false);
+    return placement;
+}
+
+/* One key with many values spreads rows as well as all would, is quicker to hash, and suits more of what follows. */
+ColumnList choose_shuffle_keys(Planner *planner, ColumnList candidates) {
+    enum { ENOUGH_VALUES = 50 * DISTRIBUTION_COUNT };
+    ColumnList chosen = {0};
+    double best = 0;
+    uint32_t best_position = 0;
+    for (uint32_t i = 0; i < candidates.count; i++) {
+        const ColumnFacts *facts = facts_of(planner, candidates.items[i]);
+        bool even = facts->distinct >= ENOUGH_VALUES && facts->distinct < MANY && facts->null_fraction < 0.05;
+        double merit = even ? facts->distinct / (facts->bytes * facts->bytes) : 0;
+        /* A row id has no hash beside other keys. */
+        if (query_type(planner->query, candidates.items[i]).id == TYPE_ROW_ID)
+            merit = MANY;
+        if (merit > best) {
+            best = merit;
+            best_position = i;
+        }
+    }
+    for (uint32_t i = 0; i < candidates.count && chosen.count < MOST_HASH_KEYS; i++)
+        if (best == 0 || i == best_position)
+            LIST_PUSH(planner->arena, chosen, i);
+    return chosen;
+}

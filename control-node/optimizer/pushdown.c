@@ -1,0 +1,266 @@
+/* pushdown.c: moves each condition as far down as it can go, and simplifies the joins that it passes.
+ * A volatile condition stays where it was written. Conditions keep their order, inner ones first, since a later one
+ * may fail on a row that an earlier one drops. */
+#include "control-node/optimizer/conditions.h"
+#include "control-node/optimizer/rewrite.h"
+
+/* Substituting definitions into each other can double a condition at every level. */
+enum { MOST_SUBSTITUTED_NODES = 500 };
+
+static bool fits(const Expr *expr, int *room) {
+    uint32_t count = expr->kind == EXPR_IN ? 1 : expr->arg_count;
+    for (uint32_t i = 0; i<count && * room> 0; i++)
+        fits(expr->args[i], room);
+    return --*room > 0;
+}
+
+static const Expr *substitute_if_small(Arena *arena, const Expr *condition, const Substitution *definitions) {
+    ColumnSet reads = expr_reads(arena, condition);
+    int room = MOST_SUBSTITUTED_NODES;
+    for (uint32_t i = 0; i < definitions->from.count; i++) {
+        const Expr *definition = definitions->to.items[i];
+        if (set_has(reads, definitions->from.items[i]) &&
+            (definition->is_volatile || definition->needs_host || !fits(definition, &room) ||
+             definition->depth + condition->depth >= EXPR_DEPTH_LIMIT))
+            return NULL;
+    }
+    return expr_substitute(arena, condition, definitions);
+}
+
+static void add_all(Arena *arena, ExprList *list, ExprList more) {
+    FOR_EACH (condition, more)
+        add_conjuncts(arena, list, *condition);
+}
+
+static void push_into(Rewriter *rewriter, Rel *rel, uint32_t input, ExprList conditions) {
+    rel->inputs.items[input] = push_conditions(rewriter, rel->inputs.items[input], conditions);
+}
+
+/* Passes on the conditions that read none of `blocked`, with `definitions` put in, and keeps the rest above. */
+static Rel *push_through(Rewriter *rewriter, Rel *rel, ExprList conditions, ColumnSet blocked,
+                         const Substitution *definitions) {
+    Arena *arena = rewriter->arena;
+    ExprList below = {0}, above = {0};
+    FOR_EACH (condition, conditions) {
+        const Expr *part = *condition;
+        if (expr_reads_any(part, blocked))
+            part = implied_condition(arena, part, set_without(arena, expr_reads(arena, part), blocked));
+        else if (part->can_fail && above.count)
+            part = NULL;
+        const Expr *passed = part ? substitute_if_small(arena, part, definitions) : NULL;
+        if (passed)
+            add_conjuncts(arena, &below, passed);
+        if (!passed || part != *condition)
+            LIST_PUSH(arena, above, *condition);
+    }
+    push_into(rewriter, rel, 0, below);
+    return filtered(rewriter, rel, above);
+}
+
+static Rel *stop_at(Rewriter *rewriter, Rel *rel, ExprList conditions) {
+    for (uint32_t i = 0; i < rel->inputs.count; i++)
+        push_into(rewriter, rel, i, (ExprList){0});
+    return filtered(rewriter, rel, conditions);
+}
+
+static Rel *push_filter(Rewriter *rewriter, Rel *filter, ExprList conditions) {
+    ExprList own = {0}, below = {0}, staying = {0};
+    add_all(rewriter->arena, &own, filter->conditions);
+    add_all(rewriter->arena, &own, conditions);
+    FOR_EACH (condition, own) {
+        ExprList *list = (*condition)->is_volatile ? &staying : &below;
+        LIST_PUSH(rewriter->arena, *list, *condition);
+    }
+    return filtered(rewriter, push_conditions(rewriter, left_of(filter), below), staying);
+}
+
+static Rel *push_aggregate(Rewriter *rewriter, Rel *rel, ExprList conditions) {
+    uint32_t key_count = rel->aggregate.keys.count;
+    if (!key_count || rel->aggregate.sets.count)
+        return stop_at(rewriter, rel, conditions);
+    Substitution keys = {{rel->columns.items, key_count}, rel->aggregate.keys};
+    ColumnList results = {rel->columns.items + key_count, rel->columns.count - key_count};
+    return push_through(rewriter, rel, conditions, set_of(rewriter->arena, results), &keys);
+}
+
+static Rel *push_window(Rewriter *rewriter, Rel *rel, ExprList conditions) {
+    Arena *arena = rewriter->arena;
+    if (!rel->window.partition.count)
+        return stop_at(rewriter, rel, conditions);
+    ColumnSet blocked = set_without(arena, rel_output(arena, rel), set_of(arena, rel->window.partition));
+    return push_through(rewriter, rel, conditions, blocked, &(Substitution){0});
+}
+
+static bool is_empty(const Rel *rel) { return rel->kind == REL_VALUES && !rel->values.rows; }
+
+static Rel *no_rows(Rewriter *rewriter, const Rel *like) {
+    Rel *empty = rel_new(rewriter->query, REL_VALUES, NULL);
+    empty->columns = set_list(rewriter->arena, rel_output(rewriter->arena, like));
+    return empty;
+}
+
+static Rel *push_union(Rewriter *rewriter, Rel *rel, ExprList conditions) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < rel->inputs.count; i++) {
+        ExprList below = {0};
+        if (conditions.count) {
+            Substitution sources = substitution_of(rewriter->query, rel->columns, rel->merge.sources.items[i]);
+            FOR_EACH (condition, conditions)
+                add_conjuncts(rewriter->arena, &below, expr_substitute(rewriter->arena, *condition, &sources));
+        }
+        Rel *input = push_conditions(rewriter, rel->inputs.items[i], below);
+        if (is_empty(input))
+            continue;
+        rel->inputs.items[kept] = input;
+        rel->merge.sources.items[kept++] = rel->merge.sources.items[i];
+    }
+    rel->inputs.count = rel->merge.sources.count = kept;
+    return kept ? rel : no_rows(rewriter, rel);
+}
+
+/* The source later drops the rows that no use wants. */
+static void note_wanted_rows(Rewriter *rewriter, Rel *use, ExprList conditions) {
+    Arena *arena = rewriter->arena;
+    Shared *source = use->shared.source;
+    Substitution renames = {0};
+    for (uint32_t i = 0; i < use->columns.count; i++)
+        substitution_add(arena, &renames, use->columns.items[i],
+                         query_column(rewriter->query, source->columns.items[use->shared.positions.items[i]]));
+    const Expr *wanted =
+        implied_condition(arena, expr_and(arena, conditions.items, conditions.count), set_of(arena, use->columns));
+    LIST_PUSH(arena, source->work->wanted,
+              wanted ? expr_substitute(arena, wanted, &renames) : expr_boolean(arena, true));
+}
+
+/* A join's conditions, sorted by where they go. */
+typedef struct {
+    ColumnSet columns[2];
+    ExprList below[2];
+} Sides;
+
+/* Sends each condition to a side that is open to it, and returns the rest. */
+static ExprList sort_conditions(Arena *arena, Sides *sides, ExprList conditions, bool left_open, bool right_open) {
+    bool open[] = {left_open, right_open};
+    ExprList rest = {0};
+    FOR_EACH (condition, conditions) {
+        int side = open[0] && !expr_reads_any(*condition, sides->columns[1])   ? 0
+                   : open[1] && !expr_reads_any(*condition, sides->columns[0]) ? 1
+                                                                               : -1;
+        if (side >= 0 && !(*condition)->is_volatile) {
+            add_conjuncts(arena, &sides->below[side], *condition);
+            continue;
+        }
+        LIST_PUSH(arena, rest, *condition);
+        for (side = 0; side < 2 && (*condition)->kind == EXPR_OR; side++) {
+            const Expr *implied = open[side] ? implied_condition(arena, *condition, sides->columns[side]) : NULL;
+            if (implied)
+                add_conjuncts(arena, &sides->below[side], implied);
+        }
+    }
+    return rest;
+}
+
+/* From a = b and a < 5 follows b < 5. */
+static void copy_ranges(Arena *arena, Sides *sides, ExprList conditions, int from) {
+    FOR_EACH (equality, conditions) {
+        int at = is_column_equality(*equality) ? side_reading(*equality, sides->columns[from]) : -1;
+        if (at < 0)
+            continue;
+        const Expr *known = (*equality)->args[at], *other = (*equality)->args[!at];
+        if (!type_equal(known->type, other->type) || !set_has(sides->columns[!from], other->column))
+            continue;
+        Substitution rename = {0};
+        substitution_add(arena, &rename, known->column, other);
+        FOR_EACH (range, sides->below[from])
+            if (is_column_range(*range) && (*range)->args[0]->column == known->column)
+                add_conjuncts(arena, &sides->below[!from], expr_substitute(arena, *range, &rename));
+    }
+}
+
+static void narrow_outer_join(Rel *join, Sides *sides, ExprList conditions) {
+    if (join->join.kind == JOIN_KIND__FULL && conditions_reject_nulls(conditions, sides->columns[1])) {
+        Rel *left = left_of(join);
+        join->inputs.items[0] = right_of(join);
+        join->inputs.items[1] = left;
+        *sides = (Sides){{sides->columns[1], sides->columns[0]}};
+        join->join.kind = JOIN_KIND__LEFT;
+    }
+    if (join->join.kind == JOIN_KIND__FULL && conditions_reject_nulls(conditions, sides->columns[0]))
+        join->join.kind = JOIN_KIND__LEFT;
+    if (join->join.kind == JOIN_KIND__LEFT && conditions_reject_nulls(conditions, sides->columns[1]))
+        join->join.kind = JOIN_KIND__INNER;
+}
+
+static Rel *push_join(Rewriter *rewriter, Rel *join, ExprList conditions) {
+    Arena *arena = rewriter->arena;
+    Sides sides = {{rel_output(arena, left_of(join)), rel_output(arena, right_of(join))}};
+    set_add_list(arena, &sides.columns[1], join->columns);
+    narrow_outer_join(join, &sides, conditions);
+    JoinKind kind = join->join.kind;
+    bool both_ways = kind == JOIN_KIND__INNER || kind == JOIN_KIND__SEMI, full = kind == JOIN_KIND__FULL;
+
+    ExprList own = {0}, above = {0};
+    add_all(arena, &own, join->conditions);
+    if (kind == JOIN_KIND__INNER)
+        add_all(arena, &own, conditions);
+    join->conditions = sort_conditions(arena, &sides, own, both_ways, !full);
+    if (kind != JOIN_KIND__INNER)
+        above = sort_conditions(arena, &sides, conditions, !full, false);
+    if (!full)
+        copy_ranges(arena, &sides, join->conditions, 0);
+    if (both_ways)
+        copy_ranges(arena, &sides, join->conditions, 1);
+    push_into(rewriter, join, 0, sides.below[0]);
+    push_into(rewriter, join, 1, sides.below[1]);
+    if ((!full && is_empty(left_of(join))) || (both_ways && is_empty(right_of(join))))
+        return no_rows(rewriter, join);
+    return filtered(rewriter, join, above);
+}
+
+/* A mark that must be true is a semi join, and one that must be false an anti join. */
+static Rel *push_mark(Rewriter *rewriter, Rel *join, ExprList conditions) {
+    ColumnId mark = join->columns.items[0];
+    FOR_EACH (condition, conditions) {
+        bool wanted = (*condition)->kind != EXPR_NOT;
+        const Expr *tested = wanted ? *condition : (*condition)->args[0];
+        if (tested->kind != EXPR_COLUMN || tested->column != mark)
+            continue;
+        join->join.kind = wanted ? JOIN_KIND__SEMI : JOIN_KIND__ANTI;
+        join->columns.count = 0;
+        Rel *project = rel_new(rewriter->query, REL_PROJECT, join);
+        project_as(rewriter, project, mark, expr_boolean(rewriter->arena, wanted));
+        return push_conditions(rewriter, project, conditions);
+    }
+    return push_join(rewriter, join, conditions);
+}
+
+Rel *push_conditions(Rewriter *rewriter, Rel *rel, ExprList conditions) {
+    FOR_EACH (condition, conditions)
+        if ((*condition)->kind == EXPR_CONSTANT)
+            return no_rows(rewriter, rel);
+    switch (rel->kind) {
+    case REL_FILTER:
+        return push_filter(rewriter, rel, conditions);
+    case REL_PROJECT:
+        rel = push_through(rewriter, rel, conditions, (ColumnSet){0}, &(Substitution){rel->columns, rel->exprs});
+        return is_empty(left_of(rel)) ? no_rows(rewriter, rel) : rel;
+    case REL_UNNEST:
+        return push_through(rewriter, rel, conditions, set_of(rewriter->arena, rel->columns), &(Substitution){0});
+    case REL_JOIN:
+        return (rel->join.kind == JOIN_KIND__MARK ? push_mark : push_join)(rewriter, rel, conditions);
+    case REL_AGGREGATE:
+        return push_aggregate(rewriter, rel, conditions);
+    case REL_WINDOW:
+        return push_window(rewriter, rel, conditions);
+    case REL_UNION:
+        return push_union(rewriter, rel, conditions);
+    case REL_LIMIT:
+        return rel->limit.count ? stop_at(rewriter, rel, conditions) : no_rows(rewriter, rel);
+    case REL_SHARED:
+        if (rel->shared.source->work)
+            note_wanted_rows(rewriter, rel, conditions);
+        return filtered(rewriter, rel, conditions);
+    default:
+        return is_empty(rel) ? rel : stop_at(rewriter, rel, conditions);
+    }
+}
