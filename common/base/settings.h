@@ -4,6 +4,8 @@
 #include "common/base/error.h"
 #include "common/base/list.h"
 
+enum { MOST_THREADS = 256, LEAST_MEMORY_BYTES = 64 << 20 };
+
 typedef struct Settings {
     Arena arena;        /* holds every string here */
     const char *folder; /* absolute, like all these paths */
@@ -30,6 +32,9 @@ typedef struct Settings {
 
 /* Gives a new warehouse's defaults, with no password or secret. Touches no file. */
 void settings_init(Settings *settings, const char *folder);
+
+/* Sets the node count, and gives each node its default share of this machine's processors and memory. */
+void settings_share_machine(Settings *settings, uint32_t nodes);
 
 /* Whether `folder` holds a warehouse. */
 bool settings_exist(const char *folder);

@@ -1,0 +1,126 @@
+/* daemon.c: what every daemon does as a process. */
+#include "common/base/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <malloc.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "common/base/log.h"
+
+enum {
+    LARGEST_REUSED_BLOCK = 32 << 20, /* the most that glibc allows */
+    HEAP_GROWTH_BYTES = 4 << 20,
+    IDLE_PERIOD_MS = 8000,
+    IDLE_CLOCK_TICKS = CLOCKS_PER_SEC / 50, /* a period with less processor time than this was idle */
+};
+
+char *daemon_name(uint32_t daemon) {
+    if (daemon == CONTROL_NODE || daemon == SUPERVISOR)
+        return g_strdup(daemon == CONTROL_NODE ? "control" : "supervisor");
+    return g_strdup_printf("node-%u", daemon);
+}
+
+char *daemon_path(const char *folder, uint32_t daemon, const char *extension) {
+    g_autofree char *name = daemon_name(daemon);
+    return g_strdup_printf("%s/%s.%s", folder, name, extension);
+}
+
+static sigset_t stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    return signals;
+}
+
+/* By default glibc unmaps large blocks as they are freed, and each query would fault all its pages in again.
+ * One heap lets a block that one thread freed serve another; arenas keep threads from meeting there often. */
+static void keep_freed_memory(int64_t memory_bytes) {
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BLOCK);
+    mallopt(M_TOP_PAD, HEAP_GROWTH_BYTES);
+    mallopt(M_TRIM_THRESHOLD, (int)MIN(memory_bytes / 4, INT32_MAX));
+}
+
+static void allow_many_files(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+bool daemon_begin(const Settings *settings, uint32_t daemon, Error *error) {
+    sigset_t signals = stop_signals();
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    umask(077);
+    allow_many_files();
+    keep_freed_memory(settings->memory_bytes);
+
+    g_autofree char *path = daemon_path(settings->run_folder, daemon, "lock");
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0)
+        return error_set(error, ERR_SETUP, "Cannot open %s: %s.", path, g_strerror(errno));
+    if (fcntl(file, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0)
+        return error_set(error, ERR_SETUP, "The folder is in use: another process holds %s.", path);
+    return true;
+}
+
+bool daemon_told_to_stop(uint32_t wait_ms) {
+    sigset_t signals = stop_signals();
+    return sigtimedwait(&signals, NULL, &(struct timespec){wait_ms / 1000, wait_ms % 1000 * 1000000L}) > 0;
+}
+
+void daemon_serve(void) {
+    for (clock_t before = clock(); !daemon_told_to_stop(IDLE_PERIOD_MS); before = clock())
+        if (clock() - before < IDLE_CLOCK_TICKS)
+            malloc_trim(0);
+}
+
+int daemon_failed(const Settings *settings, uint32_t daemon, const Error *error) {
+    log_line("Cannot start: %s", error->message);
+    g_autofree char *path = daemon_path(settings->run_folder, daemon, "failure");
+    g_file_set_contents(path, error->message, -1, NULL);
+    return EXIT_FAILURE;
+}
+
+bool daemon_take_failure(const Settings *settings, uint32_t daemon, Error *error) {
+    g_autofree char *path = daemon_path(settings->run_folder, daemon, "failure");
+    g_autofree char *message = NULL;
+    if (!g_file_get_contents(path, &message, NULL, NULL))
+        return false;
+    unlink(path);
+    error_set(error, ERR_SETUP, "%s", message);
+    return true;
+}
+
+pid_t daemon_pid(const Settings *settings, uint32_t daemon) {
+    g_autofree char *path = daemon_path(settings->run_folder, daemon, "lock");
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    struct flock lock = {.l_type = F_WRLCK};
+    bool held = fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(file);
+    return held ? lock.l_pid : 0;
+}
+
+uint16_t control_port_read(const Settings *settings) {
+    g_autofree char *path = daemon_path(settings->run_folder, CONTROL_NODE, "port");
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return 0;
+    /* The file names its writer, so that nobody calls a port which an earlier control node has given up. */
+    char *port;
+    return strtol(text, &port, 10) == daemon_pid(settings, CONTROL_NODE) ? strtol(port, NULL, 10) : 0;
+}
+
+bool control_port_write(const Settings *settings, uint16_t port, Error *error) {
+    g_autofree char *path = daemon_path(settings->run_folder, CONTROL_NODE, "port");
+    g_autofree char *text = g_strdup_printf("%d %u\n", getpid(), port);
+    return write_private_file(path, (Text){text, strlen(text)}, error);
+}

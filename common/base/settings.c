@@ -1,0 +1,127 @@
+/* settings.c: reads and writes settings.json. */
+#include "common/base/settings.h"
+
+#include <glib.h>
+#include <jansson.h>
+#include <unistd.h>
+
+#include "common/base/placement.h"
+
+enum { SETTINGS_VERSION = 1, DEFAULT_NODES = 2, DEFAULT_PORT = 1433 };
+
+static const char SETTINGS_FILE[] = "settings.json";
+
+static const char *inside(Settings *settings, const char *name) {
+    return arena_printf(&settings->arena, "%s/%s", settings->folder, name);
+}
+
+static const char *keep(Settings *settings, const char *text) { return arena_printf(&settings->arena, "%s", text); }
+
+void settings_init(Settings *settings, const char *folder) {
+    *settings = (Settings){.port = DEFAULT_PORT};
+    settings_share_machine(settings, DEFAULT_NODES);
+    settings->folder = keep(settings, folder);
+    settings->certificate = inside(settings, "tls/server.crt");
+    settings->key = inside(settings, "tls/server.key");
+    settings->password_file = inside(settings, "password");
+    settings->catalog_folder = inside(settings, "catalog");
+    settings->data_folder = inside(settings, "data");
+    settings->scratch_folder = inside(settings, "scratch");
+    settings->log_folder = inside(settings, "logs");
+    settings->run_folder = inside(settings, "run");
+}
+
+void settings_share_machine(Settings *settings, uint32_t nodes) {
+    int64_t machine_mib = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20;
+    settings->nodes = nodes;
+    settings->threads = MAX(g_get_num_processors() / nodes, 1);
+    settings->memory_bytes = MAX(machine_mib * 3 / 4 / (nodes + 1) << 20, LEAST_MEMORY_BYTES);
+}
+
+bool settings_exist(const char *folder) {
+    g_autofree char *path = g_build_filename(folder, SETTINGS_FILE, NULL);
+    return access(path, F_OK) == 0;
+}
+
+/* Paths inside the folder are stored relative to it, so that it can be moved. */
+static const char *stored_path(const Settings *settings, const char *path) {
+    size_t size = strlen(settings->folder);
+    return strncmp(path, settings->folder, size) == 0 && path[size] == '/' ? path + size + 1 : path;
+}
+
+static const char *loaded_path(Settings *settings, const char *path) {
+    return g_path_is_absolute(path) ? keep(settings, path) : inside(settings, path);
+}
+
+/* Returns what is wrong, or NULL. */
+static const char *unpack(Settings *settings, json_t *root, json_error_t *problem) {
+    json_int_t nodes, port, threads, memory;
+    json_t *files;
+    const char *certificate, *key, *hash, *secret;
+    if (json_unpack_ex(root, problem, 0, "{sI sI sI sI so ss ss ss ss}", "nodes", &nodes, "port", &port, "threads",
+                       &threads, "memory_bytes", &memory, "files", &files, "certificate", &certificate, "key", &key,
+                       "password_hash", &hash, "cluster_secret", &secret) != 0)
+        return problem->text;
+    if (nodes < 1 || nodes > MOST_NODES || port < 1 || port > UINT16_MAX || threads < 1 || threads > MOST_THREADS ||
+        memory < LEAST_MEMORY_BYTES)
+        return "nodes, port, threads or memory_bytes is out of range";
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const char *folder = json_string_value(json_array_get(files, i));
+        if (!folder || !g_path_is_absolute(folder))
+            return "files must list absolute paths";
+        LIST_PUSH(&settings->arena, settings->files, keep(settings, folder));
+    }
+    settings->nodes = nodes;
+    settings->port = port;
+    settings->threads = threads;
+    settings->memory_bytes = memory;
+    settings->certificate = loaded_path(settings, certificate);
+    settings->key = loaded_path(settings, key);
+    settings->password_hash = keep(settings, hash);
+    settings->cluster_secret = keep(settings, secret);
+    return NULL;
+}
+
+bool settings_load(Settings *settings, const char *folder, Error *error) {
+    settings_init(settings, folder);
+    if (!settings_exist(folder))
+        return error_set(error, ERR_SETUP, "There is no warehouse in %s. `sixty up` creates one.", folder);
+    const char *path = inside(settings, SETTINGS_FILE);
+    json_error_t problem;
+    json_auto_t *root = json_load_file(path, 0, &problem);
+    if (!root)
+        return error_set(error, ERR_SETUP, "Cannot read %s: %s.", path, problem.text);
+    json_int_t version = json_integer_value(json_object_get(root, "version"));
+    if (version != SETTINGS_VERSION)
+        return error_set(error, ERR_SETUP, "%s has format version %lld, and this program reads version %d.", path,
+                         version, SETTINGS_VERSION);
+    const char *fault = unpack(settings, root, &problem);
+    return !fault || error_set(error, ERR_SETUP, "Cannot read %s: %s.", path, fault);
+}
+
+bool settings_save(const Settings *settings, Error *error) {
+    json_t *files = json_array();
+    FOR_EACH(folder, settings->files)
+    json_array_append_new(files, json_string(*folder));
+    bool listed = json_array_size(files) == settings->files.count;
+    json_auto_t *root = json_pack(
+        "{si si si si sI so ss ss ss ss}", "version", SETTINGS_VERSION, "nodes", settings->nodes, "port",
+        settings->port, "threads", settings->threads, "memory_bytes", (json_int_t)settings->memory_bytes, "files",
+        files, "certificate", stored_path(settings, settings->certificate), "key", stored_path(settings, settings->key),
+        "password_hash", settings->password_hash, "cluster_secret", settings->cluster_secret);
+    if (!root || !listed)
+        return error_set(error, ERR_SETUP, "Cannot store the settings: a path in them is not UTF-8.");
+    g_autofree char *json = json_dumps(root, JSON_INDENT(2));
+    g_autofree char *text = g_strconcat(json, "\n", NULL);
+    g_autofree char *path = g_build_filename(settings->folder, SETTINGS_FILE, NULL);
+    return write_private_file(path, (Text){text, strlen(text)}, error);
+}
+
+void settings_free(Settings *settings) { arena_free(&settings->arena); }
+
+bool write_private_file(const char *path, Text contents, Error *error) {
+    g_autoptr(GError) problem = NULL;
+    return g_file_set_contents_full(path, contents.data, (gssize)contents.size,
+                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, &problem) ||
+           error_set(error, ERR_IO, "%s.", problem->message);
+}
