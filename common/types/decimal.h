@@ -17,6 +17,8 @@ static inline bool decimal_fits(Int128 value, int precision) {
 Int128 exact_min(Type type);
 Int128 exact_max(Type type);
 
+static inline bool exact_fits(Type type, Int128 value) { return value >= exact_min(type) && value <= exact_max(type); }
+
 /* An exact type as the decimal type that holds all its values. */
 Type exact_as_decimal(Type type);
 

@@ -10,6 +10,8 @@ typedef struct {
 
 Moment moment_of(Type type, Value value);
 
+static inline int64_t moment_utc(Moment moment) { return moment.ticks - moment.offset_minutes * TICKS_PER_MINUTE; }
+
 /* Rounds to the type's precision. False if the type cannot hold it. */
 MUST_CHECK bool moment_to_value(Moment moment, Type type, Value *value);
 

@@ -15,8 +15,42 @@ Text text_prefix(Type type, Text text, size_t length);
  * result, if more than trailing spaces were lost. */
 bool text_fit(Arena *arena, Type type, Text text, Text *fitted);
 
+/* Text as UTF-16LE, and back. */
+Text text_to_utf16(Arena *arena, Text text);
+Text text_from_utf16(Arena *arena, Text units);
+
+/* The bytes themselves if they are UTF-8, and otherwise what they say in code page 1252. */
+Text text_from_bytes(Arena *arena, Text bytes);
+
+static inline Text text_skip(Text text, size_t size) { return (Text){text.data + size, text.size - size}; }
+static inline Text text_between(const char *start, const char *end) { return (Text){start, (size_t)(end - start)}; }
+static inline const char *text_end(Text text) { return text.data + text.size; }
+
+/* Without spaces at either end. */
+Text text_trim(Text text);
+
+/* Whether it is the ASCII `word`, in any case. */
+bool text_is_word(Text text, const char *word);
+
+/* For "%.*s" in a message: the size of as much of the text as is worth showing. */
+int text_shown(Text text);
+
+uint32_t utf8_next_slow(const char **at, const char *end);
+
 /* Decodes the character at `*at`, which is before `end`, and steps past it. A byte that is not UTF-8 is a character. */
-uint32_t utf8_next(const char **at, const char *end);
+static inline uint32_t utf8_next(const char **at, const char *end) {
+    return (uint8_t) * *at < 0x80 ? (uint8_t) * (*at)++ : utf8_next_slow(at, end);
+}
+
+static inline bool utf8_is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
+
+/* The start of the character that ends at `at`, which is after `start`. */
+static inline const char *utf8_previous(const char *start, const char *at) {
+    do
+        at--;
+    while (at > start && utf8_is_continuation(*at));
+    return at;
+}
 
 /* Writes at most 4 bytes. */
 size_t utf8_put(char *out, uint32_t character);

@@ -44,6 +44,9 @@ typedef enum {
 
 enum { LENGTH_MAX = -1 };
 
+/* -1, 0 or 1. */
+#define THREE_WAY(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Fields that do not apply are 0, so equal types have equal bytes. */
 typedef struct {
     uint8_t id;        /* a TypeId */
@@ -69,6 +72,18 @@ static inline bool type_is_number(Type type) { return type.id >= TYPE_BIT && typ
 static inline bool type_is_temporal(Type type) { return type.id >= TYPE_DATE && type.id <= TYPE_DATETIMEOFFSET; }
 static inline bool type_is_text(Type type) { return type.id >= TYPE_CHAR && type.id <= TYPE_NVARCHAR; }
 static inline bool type_is_binary(Type type) { return type.id == TYPE_BINARY || type.id == TYPE_VARBINARY; }
+static inline bool type_has_fraction(Type type) {
+    return type.id == TYPE_TIME || type.id == TYPE_DATETIME2 || type.id == TYPE_DATETIMEOFFSET;
+}
+static inline bool type_is_float(Type type) { return type.id == TYPE_REAL || type.id == TYPE_FLOAT; }
+static inline bool type_is_money(Type type) { return type.id == TYPE_MONEY || type.id == TYPE_SMALLMONEY; }
+static inline bool type_is_national(Type type) { return type.id == TYPE_NCHAR || type.id == TYPE_NVARCHAR; }
+static inline bool type_is_padded(Type type) {
+    return type.id == TYPE_CHAR || type.id == TYPE_NCHAR || type.id == TYPE_BINARY;
+}
+
+/* The longest length that a text or binary type may declare, short of (max). */
+static inline int32_t type_length_limit(Type type) { return type_is_national(type) ? 4000 : 8000; }
 
 /* The representation that holds every value of the type. */
 static inline Rep type_rep(Type type) {

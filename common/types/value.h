@@ -26,3 +26,9 @@ const char *value_display(Arena *arena, Type type, Value value);
 /* As messages and stored records hold a value that is not NULL. Unpacked text points into `bytes`. */
 Text value_pack(Arena *arena, Type type, Value value);
 MUST_CHECK bool value_unpack(Type type, Text bytes, Value *value);
+
+/* Between a value of an exact type and its stored number, whichever member holds that. */
+static inline Int128 value_exact(Type type, Value value) { return type.precision > 18 ? value.wide : value.integer; }
+static inline Value exact_value(Type type, Int128 number) {
+    return type.precision > 18 ? (Value){.wide = number} : (Value){.integer = (int64_t)number};
+}

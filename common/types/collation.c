@@ -1,0 +1,211 @@
+/* collation.c: equality, order and hashing of text. ASCII takes the short paths; the rest goes by character. */
+#include "common/types/collation.h"
+
+#include <glib.h>
+
+#include "common/types/character.h"
+#include "common/types/text.h"
+#include "common/types/variant.h"
+#include "common/types/word.h"
+
+static bool skip_word(const char **name, const char *word) {
+    size_t size = strlen(word);
+    if (g_ascii_strncasecmp(*name, word, size) != 0)
+        return false;
+    *name += size;
+    return true;
+}
+
+bool collation_find(const char *name, Collation *collation) {
+    if (!skip_word(&name, "SQL_Latin1_General_CP1") && !skip_word(&name, "SQL_Latin1_General_CP850") &&
+        !skip_word(&name, "SQL_Latin1_General_CP437") && !skip_word(&name, "Latin1_General_100") &&
+        !skip_word(&name, "Latin1_General"))
+        return false;
+    static const char *const RULES[] = {"_CI_AS", "_CS_AS", "_CI_AI", "_CS_AI", "_BIN"};
+    size_t rule = 0;
+    while (rule < COUNT_OF(RULES) && !skip_word(&name, RULES[rule]))
+        rule++;
+    if (rule == COUNT_OF(RULES))
+        return false;
+    *collation = (Collation)rule;
+    /* Kana and width always count here, and all text is UTF-8. */
+    static const char *const OPTIONS[] = {"2", "_KS", "_WS", "_SC", "_UTF8"};
+    for (size_t i = rule != COLLATION_BINARY; i < COUNT_OF(OPTIONS); i++)
+        skip_word(&name, OPTIONS[i]);
+    return *name == 0;
+}
+
+const char *collation_name(Collation collation) {
+    static const char *const NAMES[] = {"SQL_Latin1_General_CP1_CI_AS", "SQL_Latin1_General_CP1_CS_AS",
+                                        "SQL_Latin1_General_CP1_CI_AI", "Latin1_General_CS_AI",
+                                        "Latin1_General_100_BIN2_UTF8"};
+    return NAMES[collation];
+}
+
+static int compare_raw(Text a, Text b) {
+    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
+    return order ? order : THREE_WAY(a.size, b.size);
+}
+
+static int compare_by_character(Collation collation, Text a, Text b) {
+    const char *a_end = a.data + a.size, *b_end = b.data + b.size;
+    Collation caseless = collation_ignores_accents(collation) ? COLLATION_CI_AI : COLLATION_CI_AS;
+    int by_accent = 0, by_case = 0;
+    while (a.data < a_end && b.data < b_end) {
+        uint32_t x = utf8_next(&a.data, a_end), y = utf8_next(&b.data, b_end);
+        if (x == y)
+            continue;
+        uint32_t x_weight = character_weight(x), y_weight = character_weight(y);
+        if (x_weight != y_weight)
+            return THREE_WAY(x_weight, y_weight);
+        by_accent = by_accent ? by_accent : character_compare(caseless, x, y);
+        by_case = by_case ? by_case : character_compare(collation, x, y);
+    }
+    int by_length = (a.data < a_end) - (b.data < b_end);
+    return by_length ? by_length : by_accent ? by_accent : by_case;
+}
+
+int text_compare(Collation collation, Text a, Text b) {
+    a = text_trim_end(a);
+    b = text_trim_end(b);
+    if (collation == COLLATION_BINARY)
+        return compare_raw(a, b);
+    size_t shared = MIN(a.size, b.size), i = 0;
+    for (; i + 8 <= shared; i += 8) {
+        uint64_t difference = word_load(a.data + i) ^ word_load(b.data + i);
+        if (difference) {
+            i += (size_t)__builtin_ctzll(difference) / 8;
+            break;
+        }
+    }
+    bool case_differs = false;
+    for (; i < shared; i++) {
+        if (a.data[i] == b.data[i])
+            continue;
+        int x = ASCII_RANKS[(uint8_t)a.data[i]], y = ASCII_RANKS[(uint8_t)b.data[i]];
+        if (!x || !y)
+            return compare_by_character(collation, a, b);
+        if (x != y)
+            return x - y;
+        case_differs = true;
+    }
+    if (a.size != b.size)
+        return THREE_WAY(a.size, b.size);
+    return case_differs && !collation_ignores_case(collation) ? compare_by_character(collation, a, b) : 0;
+}
+
+bool text_equal(Collation collation, Text a, Text b) {
+    a = text_trim_end(a);
+    b = text_trim_end(b);
+    if (collation_ignores_accents(collation))
+        return text_compare(collation, a, b) == 0;
+    if (a.size != b.size)
+        return false;
+    if (collation != COLLATION_CI_AS)
+        return memcmp(a.data, b.data, a.size) == 0;
+    uint64_t x, y;
+    if (a.size < 8) {
+        x = word_load_short(a.data, a.size);
+        y = word_load_short(b.data, a.size);
+    } else {
+        size_t i = 0;
+        while (i + 8 < a.size && word_load(a.data + i) == word_load(b.data + i))
+            i += 8;
+        i = MIN(i, a.size - 8);
+        x = word_load(a.data + i);
+        y = word_load(b.data + i);
+    }
+    if (x == y)
+        return true;
+    if (word_is_ascii(x | y) && word_lower(x) != word_lower(y))
+        return false;
+    return text_compare(collation, a, b) == 0;
+}
+
+/* Hashes the bytes with `blur` set in each word, and tells whether they are ASCII. */
+static inline uint64_t hash_words(Text text, uint64_t blur, bool *is_ascii) {
+    uint64_t hash = text.size * UINT64_C(0x9E3779B97F4A7C15), seen = 0, word;
+    if (text.size < 8) {
+        word = word_load_short(text.data, text.size);
+    } else {
+        for (size_t i = 0; i + 8 < text.size; i += 8) {
+            word = word_load(text.data + i);
+            seen |= word;
+            Uint128 product = (Uint128)(hash ^ (word | blur)) * UINT64_C(0xE7037ED1A0B428DB);
+            hash = (uint64_t)product ^ (uint64_t)(product >> 64);
+        }
+        word = word_load(text.data + text.size - 8);
+    }
+    *is_ascii = word_is_ascii(seen | word);
+    hash = word_mix(hash ^ (word | blur));
+    return hash ^ hash >> 32;
+}
+
+static __attribute__((noinline)) uint64_t hash_keys(Collation collation, Text text, uint64_t blur) {
+    char small[512];
+    g_autofree char *large = text.size > sizeof small ? g_malloc(text.size) : NULL;
+    char *keys = large ? large : small;
+    size_t size = 0; /* no key is longer than its character */
+    for (const char *at = text.data, *end = at + text.size; at < end;)
+        size += utf8_put(keys + size, character_key(collation, utf8_next(&at, end)));
+    bool is_ascii;
+    return hash_words((Text){keys, size}, blur, &is_ascii);
+}
+
+uint64_t text_hash(Collation collation, Text text) {
+    text = text_trim_end(text);
+    /* Setting bit 5 folds ASCII letters. That it also confuses a few signs costs a hash nothing. */
+    uint64_t blur = collation_ignores_case(collation) ? EVERY_BYTE(0x20) : 0;
+    bool is_ascii;
+    uint64_t hash = hash_words(text, blur, &is_ascii);
+    bool is_exact = collation == COLLATION_CS_AS || collation == COLLATION_BINARY;
+    return is_ascii || is_exact ? hash : hash_keys(collation, text, blur);
+}
+
+static Text trim_zeros(Text bytes) {
+    while (bytes.size && bytes.data[bytes.size - 1] == 0)
+        bytes.size--;
+    return bytes;
+}
+
+bool bytes_equal(Type type, Text a, Text b) {
+    return type_is_text(type) ? text_equal(type.collation, a, b) : bytes_compare(type, a, b) == 0;
+}
+
+int bytes_compare(Type type, Text a, Text b) {
+    if (type_is_text(type))
+        return text_compare(type.collation, a, b);
+    return type.id == TYPE_VARIANT ? variant_compare(a, b) : compare_raw(trim_zeros(a), trim_zeros(b));
+}
+
+uint64_t bytes_hash(Type type, Text bytes) {
+    if (type_is_text(type))
+        return text_hash(type.collation, bytes);
+    bool is_ascii;
+    return type.id == TYPE_VARIANT ? variant_hash(bytes) : hash_words(trim_zeros(bytes), 0, &is_ascii);
+}
+
+static void write_weights(Text text, uint8_t *prefix, size_t size) {
+    size_t used = 0;
+    for (const char *at = text.data, *end = at + text.size; at < end && used < size;) {
+        uint8_t rank = ASCII_RANKS[(uint8_t)*at];
+        if (rank) {
+            prefix[used++] = rank;
+            at++;
+            continue;
+        }
+        uint32_t weight = character_weight(utf8_next(&at, end));
+        for (int shift = 24, last = weight & 0xFFFFFF ? 0 : 24; shift >= last && used < size; shift -= 8)
+            prefix[used++] = (uint8_t)(weight >> shift);
+    }
+}
+
+void bytes_sort_prefix(Type type, Text bytes, uint8_t *prefix, size_t size) {
+    memset(prefix, 0, size);
+    if (type_is_text(type))
+        bytes = text_trim_end(bytes);
+    if (type_is_text(type) && type.collation != COLLATION_BINARY)
+        write_weights(bytes, prefix, size);
+    else if (type.id != TYPE_VARIANT)
+        memcpy(prefix, bytes.data, MIN(size, bytes.size));
+}
