@@ -161,7 +161,7 @@ static Vector *decode_dictionary(const Segment *segment, Rows rows, DictionaryCa
     else
         memset(codes, 0, rows.count * sizeof *codes);
     /* A look-up of a few rows should not pay for listing a large dictionary. */
-    if (!cache->current && segment->texts.count > FEW_ENTRIES && rows.count < segment->texts.count / 16)
+    if (!cache || (!cache->current && segment->texts.count > FEW_ENTRIES && rows.count < segment->texts.count / 16))
         return text_list_vector(&segment->texts, segment->type, (Rows){codes, 0, rows.count}, arena);
     Vector *vector = arena_alloc(arena, sizeof *vector);
     *vector = (Vector){.type = segment->type,

@@ -1,9 +1,12 @@
-/* part.h: what the control node does with parts. */
+/* part.h: what a Part record tells, and how the nodes' shares become one. */
 #pragma once
 #include "common/base/arena.h"
 #include "proto/part.pb-c.h"
 
 static inline bool part_is_deletion(const Part *part) { return part->n_deletions > 0; }
+
+/* Finds which segment holds a column. The search starts at `*position`, so columns in order are found at once. */
+bool part_find_column(const Part *part, uint32_t column_id, uint32_t *position);
 
 /* Joins the shares, one or more, that the nodes wrote of one part. The result is in `arena` and borrows from them. */
 Part *part_merge(Arena *arena, Part *const *shares, uint32_t count);

@@ -75,7 +75,7 @@ typedef struct {
 
 const Vector *segment_dictionary(const Segment *segment, DictionaryCache *cache);
 
-/* The vector is in `arena`, and points into the segment and the cache. */
+/* The vector is in `arena`, and points into the segment and the cache. With no cache, text comes flat. */
 const Vector *segment_decode(const Segment *segment, Rows rows, DictionaryCache *cache, Arena *arena);
 
 /* Shared by the text encodings. */

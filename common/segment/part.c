@@ -1,0 +1,67 @@
+/* part.c: see part.h. */
+#include "common/segment/part.h"
+
+#include <stdlib.h>
+
+#include "common/base/list.h"
+#include "common/segment/statistics.h"
+
+bool part_find_column(const Part *part, uint32_t column_id, uint32_t *position) {
+    for (size_t tried = 0, at = *position; tried < part->n_column_ids; tried++, at++) {
+        at = at < part->n_column_ids ? at : 0;
+        if (part->column_ids[at] == column_id) {
+            *position = (uint32_t)at;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int compare_deletions(const void *a, const void *b) {
+    uint64_t x = (*(PartDeletion *const *)a)->part_id, y = (*(PartDeletion *const *)b)->part_id;
+    return (x > y) - (x < y);
+}
+
+static void merge_deletions(Arena *arena, Part *part, Part *const *shares, uint32_t count) {
+    LIST(PartDeletion *) all = {0};
+    for (uint32_t i = 0; i < count; i++)
+        for (size_t j = 0; j < shares[i]->n_deletions; j++)
+            LIST_PUSH(arena, all, shares[i]->deletions[j]);
+    if (all.count == 0)
+        return;
+    qsort(all.items, all.count, sizeof *all.items, compare_deletions);
+    part->deletions = RAW_ARRAY(arena, PartDeletion *, all.count);
+    FOR_EACH (deletion, all) {
+        PartDeletion *last = part->n_deletions ? part->deletions[part->n_deletions - 1] : NULL;
+        if (last && last->part_id == (*deletion)->part_id)
+            last->rows += (*deletion)->rows;
+        else
+            part->deletions[part->n_deletions++] = arena_copy(arena, *deletion, sizeof **deletion);
+    }
+}
+
+Part *part_merge(Arena *arena, Part *const *shares, uint32_t count) {
+    Part *part = NEW(arena, Part);
+    part__init(part);
+    part->id = shares[0]->id;
+    part->n_column_ids = shares[0]->n_column_ids;
+    part->column_ids = shares[0]->column_ids;
+    LIST(InlineGroup *) groups = {0};
+    Text *statistics = RAW_ARRAY(arena, Text, count);
+    for (uint32_t i = 0; i < count; i++) {
+        part->rows += shares[i]->rows;
+        part->bytes += shares[i]->bytes;
+        part->stored_in |= shares[i]->stored_in;
+        for (size_t j = 0; j < shares[i]->n_inline_groups; j++)
+            LIST_PUSH(arena, groups, shares[i]->inline_groups[j]);
+        statistics[i] = (Text){(const char *)shares[i]->statistics.data, shares[i]->statistics.len};
+    }
+    part->n_inline_groups = groups.count;
+    part->inline_groups = groups.items;
+    merge_deletions(arena, part, shares, count);
+    if (part->stored_in) {
+        Text merged = statistics_merge(arena, statistics, count);
+        part->statistics = (ProtobufCBinaryData){merged.size, (uint8_t *)merged.data};
+    }
+    return part;
+}

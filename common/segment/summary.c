@@ -1,0 +1,160 @@
+/* summary.c: see summary.h. Values are hashed by their bytes, so texts that a collation equates count apart. */
+#include "common/segment/summary.h"
+
+#include <math.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "common/segment/bytes.h"
+#include "common/vector/gather.h"
+
+Summary *summaries_new(Arena *arena, uint32_t count) {
+    Summary *summaries = NEW_ARRAY(arena, Summary, count);
+    for (uint32_t i = 0; i < count; i++) {
+        summaries[i].min = INT64_MAX;
+        summaries[i].max = INT64_MIN;
+    }
+    return summaries;
+}
+
+/* Part of the stored format, as the sketches of old and new parts are merged. */
+static inline uint64_t hash_word(uint64_t word) {
+    word = (word ^ word >> 32 ^ 0x2545F4914F6CDD1DU) * 0x9E3779B97F4A7C15U;
+    word = (word ^ word >> 29) * 0xD6E8FEB86659FD93U;
+    return word ^ word >> 32;
+}
+
+static inline void observe(uint8_t *sketch, uint64_t hash) {
+    uint8_t *slot = &sketch[hash % SKETCH_REGISTERS], rank = (uint8_t)(__builtin_clzll(hash | SKETCH_REGISTERS) + 1);
+    if (__builtin_expect(rank > *slot, 0))
+        *slot = rank;
+}
+
+/* `skipped` flags the values to leave out, or is NULL. */
+VECTORIZED static void observe_values(Summary *summary, const Vector *values, const uint8_t *skipped) {
+    uint8_t *sketch = summary->sketch;
+    size_t count = values->count;
+    const uint64_t *words = values->data;
+    if (values->rep == REP_TEXT) {
+        for (size_t i = 0; i < count; i++)
+            if (!skipped || !skipped[i])
+                observe(sketch, XXH3_64bits(values->texts[i].data, values->texts[i].size));
+    } else if (values->rep == REP_WIDE) { /* one that fits 64 bits hashes as it would in them */
+        for (size_t i = 0; i < count; i++)
+            if (!skipped || !skipped[i])
+                observe(sketch,
+                        hash_word(words[2 * i] + (words[2 * i + 1] + (words[2 * i] >> 63)) * 0x9E3779B97F4A7C15U));
+    } else {
+        for (size_t i = 0; i < count; i++)
+            if (!skipped || !skipped[i])
+                observe(sketch, hash_word(words[i]));
+    }
+    if (values->rep == REP_INT)
+        integer_bounds(values->integers, skipped, values->count, &summary->min, &summary->max);
+    else
+        summary->unbounded = true;
+}
+
+static uint64_t add_dictionary(Summary *summary, const Vector *vector, Arena *scratch) {
+    const Vector *entries = vector->dictionary;
+    uint32_t *uses = NEW_ARRAY(scratch, uint32_t, entries->count);
+    for (size_t i = 0; i < vector->count; i++)
+        uses[vector->codes[i]] += !(vector->nulls && vector->nulls[i]);
+    uint8_t *unused = arena_alloc(scratch, entries->count);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        unused[i] = uses[i] == 0;
+        bytes += uses[i] * (entries->rep == REP_TEXT ? entries->texts[i].size : rep_size(entries->rep));
+    }
+    observe_values(summary, entries, unused);
+    return bytes;
+}
+
+void summary_add(Summary *summary, const Vector *vector, Arena *scratch) {
+    if (vector->form == FORM_CONSTANT)
+        vector = vector_flatten(scratch, vector);
+    uint64_t nulls = 0;
+    for (size_t i = 0; vector->nulls && i < vector->count; i++)
+        nulls += vector->nulls[i];
+    summary->rows += vector->count;
+    summary->nulls += nulls;
+    if (nulls == vector->count)
+        return;
+    if (vector->form == FORM_DICTIONARY) {
+        summary->bytes += add_dictionary(summary, vector, scratch);
+        return;
+    }
+    observe_values(summary, vector, vector->nulls);
+    uint64_t bytes = vector->rep == REP_TEXT ? 0 : (vector->count - nulls) * rep_size(vector->rep);
+    for (size_t i = 0; vector->rep == REP_TEXT && i < vector->count; i++)
+        bytes += vector->nulls && vector->nulls[i] ? 0 : vector->texts[i].size;
+    summary->bytes += bytes;
+}
+
+void summary_add_constant(Summary *summary, Type type, Value value, uint64_t rows, Arena *scratch) {
+    uint64_t bytes = summary->bytes;
+    summary_add(summary, vector_from_values(scratch, type, &value, 1), scratch);
+    summary->rows += rows - 1;
+    summary->nulls += value.is_null ? rows - 1 : 0;
+    summary->bytes += (summary->bytes - bytes) * (rows - 1);
+}
+
+VECTORIZED static void merge_sketch(uint8_t *restrict into, const uint8_t *from) {
+    for (size_t i = 0; i < SKETCH_REGISTERS; i++)
+        into[i] = MAX(into[i], from[i]);
+}
+
+void summary_add_stored(Summary *summary, const PartColumnStatistics *stored, uint64_t rows) {
+    summary->rows += rows;
+    summary->nulls += stored->nulls;
+    summary->bytes += stored->bytes;
+    summary->unbounded |= stored->unbounded;
+    summary->min = MIN(summary->min, stored->min);
+    summary->max = MAX(summary->max, stored->max);
+    merge_sketch(summary->sketch, stored->sketch.data);
+}
+
+void summary_store(Summary *summary, PartColumnStatistics *stored) {
+    stored->sketch = (ProtobufCBinaryData){SKETCH_REGISTERS, summary->sketch};
+    stored->nulls = summary->nulls;
+    stored->bytes = summary->bytes;
+    stored->unbounded = summary->unbounded;
+    stored->min = summary->min;
+    stored->max = summary->max;
+}
+
+/* Ertl's estimator, whose series for the empty registers makes it right for small counts too. */
+static double estimate_distinct(const uint8_t *sketch) {
+    uint32_t ranks[4][64] = {{0}}; /* four tallies, so that equal neighbours do not wait for each other */
+    for (size_t i = 0; i < SKETCH_REGISTERS; i++)
+        ranks[i % 4][sketch[i] % 64]++;
+    double total = 0, empty = 0;
+    for (int rank = 63; rank >= 0; rank--) {
+        empty = ranks[0][rank] + ranks[1][rank] + ranks[2][rank] + ranks[3][rank];
+        total = rank ? (total + empty) / 2 : total;
+    }
+    if (empty == SKETCH_REGISTERS)
+        return 0;
+    double power = empty / SKETCH_REGISTERS, series = power;
+    for (int k = 0; k < 24; k++) {
+        power *= power;
+        series += ldexp(power, k);
+    }
+    return (double)SKETCH_REGISTERS * SKETCH_REGISTERS / (2 * M_LN2) / (total + series * SKETCH_REGISTERS);
+}
+
+ColumnStatistics summary_estimates(const Summary *summary) {
+    double values = (double)(summary->rows - summary->nulls);
+    ColumnStatistics column = {
+        .distinct = fmin(round(estimate_distinct(summary->sketch)), values),
+        .null_fraction = summary->rows ? (double)summary->nulls / (double)summary->rows : 0,
+        .average_bytes = values > 0 ? (double)summary->bytes / values : 0,
+        .bounded = !summary->unbounded && summary->min <= summary->max,
+    };
+    if (column.bounded) {
+        column.min = summary->min;
+        column.max = summary->max;
+        column.distinct = fmin(column.distinct, (double)((uint64_t)column.max - (uint64_t)column.min) + 1);
+    }
+    return column;
+}

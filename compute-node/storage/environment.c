@@ -1,0 +1,241 @@
+/* environment.c: see environment.h.
+ * A durable environment uses MDB_NOMETASYNC: each commit flushes its pages before it writes the root that names them,
+ * which keeps the file whole on any file system. Only the root's own flush waits for environment_sync. */
+#include "compute-node/storage/environment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/segment/bytes.h"
+
+static const size_t MAP_BYTES = (size_t)512 << 30; /* the most that one environment can hold */
+enum { MOST_READERS = 510 };
+static const char *const FILES[] = {"data.mdb", "lock.mdb"};
+
+void record_key(RecordName name, uint8_t key[RECORD_KEY_BYTES]) {
+    put_number(put_number(put_number(key, GUINT64_TO_BE(name.part_id), 8), name.distribution, 1),
+               GUINT32_TO_BE(name.number), 4);
+}
+
+RecordName record_name(const uint8_t key[RECORD_KEY_BYTES]) {
+    return (RecordName){GUINT64_FROM_BE(load_u64(key)), key[8], GUINT32_FROM_BE(load_u32(key + 9))};
+}
+
+/* `status` is LMDB's or the system's. */
+static bool check(int status, const char *action, const char *folder, Error *error) {
+    if (status == 0)
+        return true;
+    bool full = status == ENOSPC || status == EDQUOT || status == EFBIG || status == MDB_MAP_FULL;
+    bool damaged = status == MDB_CORRUPTED || status == MDB_PAGE_NOTFOUND || status == MDB_INVALID;
+    return error_set(error,
+                     full      ? ERR_NO_DISK
+                     : damaged ? ERR_DAMAGED
+                               : ERR_IO,
+                     "Cannot %s %s: %s.", action, folder, mdb_strerror(status));
+}
+
+bool sync_folder(const char *folder, Error *error) {
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int status = fd < 0 || fsync(fd) != 0 ? errno : 0;
+    if (fd >= 0)
+        close(fd);
+    return check(status, "flush", folder, error);
+}
+
+static void delete_files(const Environment *environment) {
+    for (size_t i = 0; i < COUNT_OF(FILES); i++)
+        unlinkat(environment->lock_fd, FILES[i], 0);
+}
+
+Environment *environment_claim(char *folder, bool durable, Error *error) {
+    int fd = g_mkdir_with_parents(folder, 0700) == 0 ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0) {
+        if (errno == EWOULDBLOCK)
+            error_set(error, ERR_SETUP, "Another process is using %s.", folder);
+        else
+            check(errno, "open", folder, error);
+        if (fd >= 0)
+            close(fd);
+        g_free(folder);
+        return NULL;
+    }
+    Environment *environment = g_new(Environment, 1);
+    *environment = (Environment){folder, durable, fd};
+    g_mutex_init(&environment->opening);
+    if (!durable)
+        delete_files(environment);
+    return environment;
+}
+
+void environment_release(Environment *environment) {
+    if (!environment)
+        return;
+    mdb_env_close(environment->env);
+    if (!environment->durable)
+        delete_files(environment);
+    close(environment->lock_fd);
+    g_mutex_clear(&environment->opening);
+    g_free(environment->folder);
+    g_free(environment);
+}
+
+/* Reading a map past its file's end kills the process. A file that was cut short reads as zeros after this, which the
+ * checksums report. */
+static int cover_pages(MDB_env *env) {
+    MDB_envinfo info;
+    MDB_stat tree;
+    struct stat file;
+    int fd;
+    mdb_env_info(env, &info);
+    mdb_env_stat(env, &tree);
+    mdb_env_get_fd(env, &fd);
+    off_t needed = (off_t)(info.me_last_pgno + 1) * tree.ms_psize;
+    bool ok = fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 && fstat(fd, &file) == 0 &&
+              (file.st_size >= needed || ftruncate(fd, needed) == 0);
+    return ok ? 0 : errno;
+}
+
+static int open_files(Environment *environment, MDB_env *env, bool is_new) {
+    unsigned flags = MDB_NOTLS | MDB_NOMEMINIT | (environment->durable ? MDB_NOMETASYNC : MDB_NOSYNC);
+    MDB_txn *txn = NULL;
+    int status = mdb_env_set_mapsize(env, MAP_BYTES);
+    status = status ? status : mdb_env_set_maxreaders(env, MOST_READERS);
+    status = status ? status : mdb_env_open(env, environment->folder, flags, 0600);
+    status = status ? status : cover_pages(env);
+    status = status ? status : mdb_txn_begin(env, NULL, MDB_RDONLY, &txn);
+    status = status ? status : mdb_dbi_open(txn, NULL, 0, &environment->records);
+    mdb_txn_abort(txn);
+    if (status == 0 && is_new && environment->durable) {
+        status = mdb_env_sync(env, true);
+        status = status || fsync(environment->lock_fd) == 0 ? status : errno;
+    }
+    return status;
+}
+
+/* Leaves `*env` NULL if there is none on disk and `create` is false. */
+static bool open_once(Environment *environment, bool create, MDB_env **env, Error *error) {
+    *env = atomic_load(&environment->env);
+    if (*env)
+        return true;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&environment->opening);
+    *env = atomic_load(&environment->env);
+    bool is_new = faccessat(environment->lock_fd, FILES[0], F_OK, 0) != 0;
+    if (*env || (is_new && !create))
+        return true;
+    int status = mdb_env_create(env);
+    status = status ? status : open_files(environment, *env, is_new);
+    if (status == 0) {
+        atomic_store(&environment->env, *env);
+        return true;
+    }
+    mdb_env_close(*env);
+    if (is_new) /* a half-made file could never be opened again */
+        delete_files(environment);
+    return check(status, "open", environment->folder, error);
+}
+
+bool snapshot_get(Snapshot *snapshot, RecordName name, Text *value, Error *error) {
+    Environment *environment = snapshot->environment;
+    MDB_env *env;
+    if (!open_once(environment, false, &env, error))
+        return false;
+    uint8_t key[RECORD_KEY_BYTES];
+    record_key(name, key);
+    MDB_val found;
+    int status = !env ? MDB_NOTFOUND : snapshot->txn ? 0 : mdb_txn_begin(env, NULL, MDB_RDONLY, &snapshot->txn);
+    status = status ? status : mdb_get(snapshot->txn, environment->records, &(MDB_val){sizeof key, key}, &found);
+    if (status == MDB_NOTFOUND)
+        return error_set(error, ERR_DAMAGED, "A record is missing from %s.", environment->folder);
+    if (status == 0)
+        *value = (Text){found.mv_data, found.mv_size};
+    return check(status, "read", environment->folder, error);
+}
+
+void snapshot_end(Snapshot *snapshot) {
+    mdb_txn_abort(snapshot->txn);
+    snapshot->txn = NULL;
+}
+
+/* A commit that changed nothing does not touch the disk. */
+static bool end_write(Environment *environment, MDB_txn *txn, int status, Error *error) {
+    if (status == 0)
+        status = mdb_txn_commit(txn);
+    else
+        mdb_txn_abort(txn);
+    return check(status, "write to", environment->folder, error);
+}
+
+bool environment_put(Environment *environment, const Record *records, size_t count, Error *error) {
+    MDB_env *env;
+    MDB_txn *txn = NULL;
+    if (!open_once(environment, true, &env, error))
+        return false;
+    int status = mdb_txn_begin(env, NULL, 0, &txn);
+    for (size_t i = 0; status == 0 && i < count; i++) {
+        uint8_t key[RECORD_KEY_BYTES];
+        record_key(records[i].name, key);
+        MDB_val value = {records[i].value.size, (void *)records[i].value.data};
+        status = mdb_put(txn, environment->records, &(MDB_val){sizeof key, key}, &value, MDB_NOOVERWRITE);
+        status = status == MDB_KEYEXIST ? 0 : status;
+    }
+    return end_write(environment, txn, status, error);
+}
+
+bool environment_sync(Environment *environment, Error *error) {
+    MDB_env *env;
+    return open_once(environment, false, &env, error) &&
+           check(env ? mdb_env_sync(env, true) : 0, "flush", environment->folder, error);
+}
+
+/* Moves to the first record of a picked part whose id is `*part_id` or more. It visits one record of each other. */
+static int seek_picked(MDB_cursor *cursor, uint64_t *part_id, PartPicker *doomed, const void *context) {
+    do {
+        uint8_t wanted[RECORD_KEY_BYTES];
+        record_key((RecordName){*part_id}, wanted);
+        MDB_val key = {sizeof wanted, wanted};
+        int status = mdb_cursor_get(cursor, &key, NULL, MDB_SET_RANGE);
+        if (status != 0)
+            return status;
+        if (key.mv_size != RECORD_KEY_BYTES || record_name(key.mv_data).part_id < *part_id)
+            return MDB_CORRUPTED;
+        *part_id = record_name(key.mv_data).part_id;
+        if (doomed(*part_id, context))
+            return 0;
+    } while (++*part_id);
+    return MDB_NOTFOUND;
+}
+
+bool environment_delete(Environment *environment, PartPicker *doomed, const void *context, Error *error) {
+    MDB_env *env;
+    MDB_txn *txn = NULL;
+    MDB_cursor *cursor;
+    if (!open_once(environment, false, &env, error))
+        return false;
+    if (!env)
+        return true;
+    int status = mdb_txn_begin(env, NULL, 0, &txn);
+    status = status ? status : mdb_cursor_open(txn, environment->records, &cursor);
+    for (uint64_t part_id = 0; status == 0;) {
+        status = seek_picked(cursor, &part_id, doomed, context);
+        status = status ? status : mdb_cursor_del(cursor, 0);
+    }
+    return end_write(environment, txn, status == MDB_NOTFOUND ? 0 : status, error);
+}
+
+bool environment_may_hold(Environment *environment, PartPicker *doomed, const void *context) {
+    MDB_env *env;
+    MDB_cursor *cursor = NULL;
+    Error ignored;
+    if (!open_once(environment, false, &env, &ignored))
+        return true;
+    SCOPED_SNAPSHOT(snapshot, environment);
+    int status = env ? mdb_txn_begin(env, NULL, MDB_RDONLY, &snapshot.txn) : MDB_NOTFOUND;
+    status = status ? status : mdb_cursor_open(snapshot.txn, environment->records, &cursor);
+    status = status ? status : seek_picked(cursor, &(uint64_t){0}, doomed, context);
+    mdb_cursor_close(cursor);
+    return status != MDB_NOTFOUND;
+}

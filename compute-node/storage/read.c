@@ -1,0 +1,178 @@
+/* read.c: reads a table's parts in one distribution, and verifies whole parts. */
+#include "common/segment/part.h"
+#include "common/types/row_id.h"
+#include "compute-node/storage/marks.h"
+#include "compute-node/storage/piece.h"
+
+enum { NO_SEGMENT = UINT32_MAX };
+
+typedef struct {
+    const PlanScan *scan;
+    uint32_t distribution;
+    Snapshot *snapshot;
+    Verified *verified;
+    Arena *arena;
+    MarksList marks;
+    uint32_t *positions; /* of each of the scan's columns in the part at hand */
+    Text *segments;
+    uint64_t *deleted;
+} Reading;
+
+/* Call with the lock held. */
+static uint8_t *verified_flags(Verified *verified, const Piece *piece, uint32_t record, size_t segments) {
+    GByteArray *flags = g_hash_table_lookup(verified->parts, GSIZE_TO_POINTER(piece->part_id));
+    if (!flags) {
+        size_t size = piece->record_count * segments;
+        flags = g_byte_array_new_take(g_malloc0(size + 1), size + 1);
+        g_hash_table_insert(verified->parts, GSIZE_TO_POINTER(piece->part_id), flags);
+    }
+    return flags->data + record * segments;
+}
+
+/* Whether the listed segments of a stored record have matched their checksums before. With `now`, notes that they
+ * have. An inline record arrives anew with each plan, and so is checked each time. */
+static bool remembered(Verified *verified, const Piece *piece, uint32_t record, size_t segments,
+                       const uint32_t *positions, size_t count, bool now) {
+    if (!piece->snapshot)
+        return now;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&verified->lock);
+    uint8_t *flags = verified_flags(verified, piece, record, segments);
+    bool all = true;
+    for (size_t i = 0; i < count; i++)
+        if (positions[i] != NO_SEGMENT)
+            all &= flags[positions[i]] |= now;
+    return all;
+}
+
+static bool read_marks(Reading *reading, const Part *part, Error *error) {
+    Piece piece;
+    if (!piece_open(reading->snapshot, part, reading->distribution, &piece, error))
+        return false;
+    for (uint32_t number = 0, whole = 0; number < piece.record_count; number++) {
+        Text record;
+        if (!piece_record(&piece, number, &record, error))
+            return false;
+        if (!remembered(reading->verified, &piece, number, 1, &whole, 1, false) &&
+            !(marks_intact(record) && remembered(reading->verified, &piece, number, 1, &whole, 1, true)))
+            return fail_checksum(number, error);
+        if (!marks_read(record, reading->arena, &reading->marks, error))
+            return false;
+    }
+    return true;
+}
+
+static void find_columns(Reading *reading, const Part *part) {
+    uint32_t position = 0;
+    for (size_t i = 0; i < reading->scan->n_columns; i++) {
+        const ScanColumn *column = reading->scan->columns[i];
+        bool found = type_unpack(column->type).id != TYPE_ROW_ID && part_find_column(part, column->id, &position);
+        reading->positions[i] = found ? position : NO_SEGMENT;
+    }
+}
+
+static bool check_segments(Reading *reading, const Piece *piece, uint32_t number, const RowGroup *group, Error *error) {
+    const uint32_t *positions = reading->positions;
+    size_t count = reading->scan->n_columns;
+    if (remembered(reading->verified, piece, number, group->column_count, positions, count, false))
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if (positions[i] != NO_SEGMENT && !row_group_segment_intact(group, positions[i]))
+            return fail_checksum(number, error);
+    return remembered(reading->verified, piece, number, group->column_count, positions, count, true);
+}
+
+/* Gives the group as the scan sees it: its own columns, with deletions and row ids. */
+static bool open_group(Reading *reading, uint32_t part_index, const Piece *piece, uint32_t number, RowGroup *group,
+                       Error *error) {
+    RowGroup stored;
+    ArenaMark mark = arena_mark(reading->arena);
+    if (!piece_group(piece, reading->scan->parts[part_index], number, reading->arena, &stored, error) ||
+        !check_segments(reading, piece, number, &stored, error))
+        return false;
+    size_t count = reading->scan->n_columns;
+    for (size_t i = 0; i < count; i++)
+        reading->segments[i] = reading->positions[i] == NO_SEGMENT ? TEXT("") : stored.segments[reading->positions[i]];
+    arena_rewind(reading->arena, mark);
+    bool any_deleted = marks_apply(reading->marks, piece->part_id, number, stored.rows, reading->deleted);
+    *group = (RowGroup){stored.rows, (uint32_t)count, reading->segments, any_deleted ? reading->deleted : NULL,
+                        row_id_make(part_index, reading->distribution, number, 0)};
+    return true;
+}
+
+static bool read_groups(Reading *reading, uint32_t part_index, GroupSink *sink, Error *error) {
+    const Part *part = reading->scan->parts[part_index];
+    Piece piece;
+    if (!piece_open(reading->snapshot, part, reading->distribution, &piece, error))
+        return blame_piece(reading->scan->table_name, part->id, reading->distribution, error);
+    if (piece.record_count)
+        find_columns(reading, part);
+    for (uint32_t number = 0; number < piece.record_count && !sink->satisfied; number++) {
+        RowGroup group;
+        if (!open_group(reading, part_index, &piece, number, &group, error))
+            return blame_piece(reading->scan->table_name, part->id, reading->distribution, error);
+        if (!sink->push(sink, &group, error))
+            return false;
+    }
+    return true;
+}
+
+bool store_read(Store *store, const PlanScan *scan, uint32_t distribution, GroupSink *sink, Error *error) {
+    SCOPED_ARENA(arena);
+    SCOPED_SNAPSHOT(snapshot, store->environments[distribution] ? store->environments[distribution] : store->copies);
+    uint64_t deleted[GROUP_MASK_WORDS];
+    Reading reading = {scan, distribution, &snapshot, &store->verified[distribution], &arena, .deleted = deleted};
+    reading.positions = RAW_ARRAY(&arena, uint32_t, scan->n_columns);
+    reading.segments = RAW_ARRAY(&arena, Text, scan->n_columns);
+    for (size_t i = 0; i < scan->n_parts; i++)
+        if (part_is_deletion(scan->parts[i]) && !read_marks(&reading, scan->parts[i], error))
+            return blame_piece(scan->table_name, scan->parts[i]->id, distribution, error);
+    marks_sort(reading.marks);
+    for (uint32_t i = 0; i < scan->n_parts && !sink->satisfied; i++)
+        if (!part_is_deletion(scan->parts[i]) && !read_groups(&reading, i, sink, error))
+            return false;
+    return true;
+}
+
+static bool verify_marks(Text record, uint32_t number, Arena *arena, StoreTally *tally, Error *error) {
+    MarksList list = {0};
+    if (!marks_intact(record))
+        return fail_checksum(number, error);
+    if (!marks_read(record, arena, &list, error))
+        return false;
+    FOR_EACH (marks, list)
+        tally->rows += marks->rows;
+    return true;
+}
+
+static bool verify_record(const Piece *piece, const Part *part, uint32_t number, StoreTally *tally, Error *error) {
+    SCOPED_ARENA(arena);
+    Text record;
+    RowGroup group;
+    if (!piece_record(piece, number, &record, error))
+        return false;
+    tally->bytes += record.size;
+    if (part_is_deletion(part))
+        return verify_marks(record, number, &arena, tally, error);
+    if (!piece_group(piece, part, number, &arena, &group, error))
+        return false;
+    for (uint32_t i = 0; i < group.column_count; i++)
+        if (!row_group_segment_intact(&group, i))
+            return fail_checksum(number, error);
+    tally->rows += group.rows;
+    return true;
+}
+
+bool store_verify(Store *store, const Part *part, const char *table_name, StoreTally *tally, Error *error) {
+    for (uint32_t distribution = 0; distribution < DISTRIBUTION_COUNT; distribution++) {
+        if (!store->environments[distribution])
+            continue;
+        SCOPED_SNAPSHOT(snapshot, store->environments[distribution]);
+        Piece piece;
+        bool ok = piece_open(&snapshot, part, distribution, &piece, error);
+        for (uint32_t number = 0; ok && number < piece.record_count; number++)
+            ok = verify_record(&piece, part, number, tally, error);
+        if (!ok)
+            return blame_piece(table_name, part->id, distribution, error);
+    }
+    return true;
+}

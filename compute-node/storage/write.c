@@ -1,0 +1,293 @@
+/* write.c: writes this node's share of a part. Workers encode, and hand bundles of records to the disk threads, so
+ * encoding and flushing overlap. Small pieces are held back, in case the whole share is small enough to go inline. */
+#include "common/segment/statistics.h"
+#include "common/types/row_id.h"
+#include "compute-node/storage/marks.h"
+#include "compute-node/storage/piece.h"
+
+enum {
+    MOST_GROUP_BYTES = 32 << 20, /* before encoding */
+    BUNDLE_BYTES = 8 << 20,
+    MOST_UNWRITTEN_BYTES = 48 << 20,
+    FEWEST_INLINE_BYTES = 4096,
+    INLINE_BYTES_PER_DISTRIBUTION = 256,
+};
+
+/* Records of one piece that go to disk in one transaction. */
+typedef struct {
+    DiskJob job;
+    PartWriter *writer;
+    uint32_t distribution;
+    Arena arena;
+    LIST(Record) records;
+    size_t bytes;
+} Bundle;
+
+struct PartSink {
+    Sink input;
+    PartWriter *writer;
+    uint32_t distribution, record_count;
+    Bundle *bundle;
+    uint64_t rows, bytes;
+    GroupBuilder *group; /* these two for an INSERT */
+    StatisticsBuilder *statistics;
+    MarksBuilder *marks;    /* and these for a DELETE */
+    uint64_t *deleted_rows; /* by part index */
+};
+
+struct PartWriter {
+    Store *store;
+    const PlanWrite *write;
+    bool deletes;
+    Type *types;
+    uint32_t column_count;
+    Budget *budget;
+    JobGroup jobs;
+    GMutex lock; /* guards the rest */
+    GPtrArray *sinks;
+    Bundle *held[DISTRIBUTION_COUNT];
+    size_t held_bytes;
+    uint64_t stored_in;
+};
+
+static void bundle_free(Bundle *bundle) {
+    if (bundle)
+        arena_free(&bundle->arena);
+    g_free(bundle);
+}
+
+static void write_bundle(DiskJob *job) {
+    Bundle *bundle = (Bundle *)job;
+    PartWriter *writer = bundle->writer;
+    size_t weight = bundle->bytes;
+    Error error;
+    budget_charge(writer->budget, (int64_t)weight); /* LMDB's copy */
+    bool ok = environment_put(writer->store->environments[bundle->distribution], bundle->records.items,
+                              bundle->records.count, &error);
+    budget_charge(writer->budget, -(int64_t)weight);
+    bundle_free(bundle);
+    jobs_done(&writer->jobs, weight, ok ? NULL : &error);
+}
+
+static Bundle *current_bundle(PartSink *sink) {
+    if (!sink->bundle) {
+        sink->bundle = g_new(Bundle, 1);
+        *sink->bundle = (Bundle){{write_bundle}, sink->writer, sink->distribution, {.budget = sink->writer->budget}};
+    }
+    return sink->bundle;
+}
+
+static void bundle_add(Bundle *bundle, Record record) {
+    LIST_PUSH(&bundle->arena, bundle->records, record);
+    bundle->bytes += record.value.size;
+}
+
+/* Call with the lock held. */
+static void start_held(PartWriter *writer) {
+    for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++) {
+        Bundle *bundle = g_steal_pointer(&writer->held[i]);
+        if (bundle) {
+            writer->stored_in |= distribution_bit(i);
+            jobs_start(&writer->jobs, writer->store, &bundle->job, bundle->bytes);
+        }
+    }
+}
+
+static bool hand_over(PartSink *sink, Error *error) {
+    PartWriter *writer = sink->writer;
+    Bundle *bundle = g_steal_pointer(&sink->bundle);
+    size_t owned = (size_t)__builtin_popcountll(writer->store->owned);
+    g_mutex_lock(&writer->lock);
+    writer->held[sink->distribution] = bundle;
+    writer->held_bytes += bundle->bytes;
+    if (writer->held_bytes > MAX(FEWEST_INLINE_BYTES, owned * INLINE_BYTES_PER_DISTRIBUTION) || sink->record_count > 1)
+        start_held(writer);
+    g_mutex_unlock(&writer->lock);
+    return jobs_wait(&writer->jobs, budget_exceeded(writer->budget) ? 0 : MOST_UNWRITTEN_BYTES, error);
+}
+
+static void add_record(PartSink *sink, Text value) {
+    RecordName name = {sink->writer->write->part_id, sink->distribution, sink->record_count++};
+    bundle_add(current_bundle(sink), (Record){name, value});
+    sink->bytes += value.size;
+}
+
+/* Statistics are taken from the collected columns, where text is already in dictionaries. */
+static void end_group(PartSink *sink) {
+    SCOPED_ARENA(arena);
+    uint32_t count = sink->writer->column_count, rows = group_builder_rows(sink->group);
+    const Vector **columns = RAW_ARRAY(&arena, const Vector *, count);
+    for (uint32_t i = 0; i < count; i++)
+        columns[i] = group_builder_column(sink->group, i);
+    statistics_builder_add(sink->statistics, batch_new(&arena, columns, count, rows));
+    sink->rows += rows;
+    add_record(sink, group_builder_finish(sink->group, EFFORT_COMPACT, &current_bundle(sink)->arena));
+}
+
+static bool push_rows(Sink *input, Batch *batch, Error *error) {
+    PartSink *sink = (PartSink *)input;
+    if (!sink->group) {
+        sink->group = group_builder_new(sink->writer->types, sink->writer->column_count, sink->writer->budget);
+        sink->statistics =
+            statistics_builder_new(sink->writer->types, sink->writer->column_count, sink->writer->budget);
+    }
+    if (group_builder_rows(sink->group) + batch->rows > ROW_GROUP_ROWS ||
+        group_builder_bytes(sink->group) >= MOST_GROUP_BYTES) {
+        end_group(sink);
+        if (sink->bundle->bytes >= BUNDLE_BYTES && !hand_over(sink, error))
+            return false;
+    }
+    group_builder_append(sink->group, batch, NULL, batch->rows);
+    return true;
+}
+
+static bool push_row_ids(Sink *input, Batch *batch, Error *error) {
+    PartSink *sink = (PartSink *)input;
+    const Vector *ids = vector_flatten(batch->arena, batch_column(batch, 0));
+    for (uint32_t i = 0; i < batch->rows; i++) {
+        int64_t id = ids->integers[i];
+        if (vector_is_null(ids, i) || row_id_distribution(id) != sink->distribution ||
+            row_id_part_index(id) >= sink->writer->write->n_scanned_part_ids)
+            return error_set(error, ERR_INTERNAL, "A row to delete from %s is not one of distribution %u's.",
+                             sink->writer->write->table_name, sink->distribution + 1);
+        marks_builder_add(sink->marks, id);
+    }
+    return true;
+}
+
+static void sink_free(void *pointer) {
+    PartSink *sink = pointer;
+    bundle_free(sink->bundle);
+    group_builder_free(sink->group);
+    statistics_builder_free(sink->statistics);
+    marks_builder_free(sink->marks);
+    g_free(sink->deleted_rows);
+    g_free(sink);
+}
+
+PartWriter *part_writer_new(Store *store, const Plan *plan, const PlanStep *step, Budget *budget, Error *error) {
+    const PlanOperator *root = step->root < plan->n_operators ? plan->operators[step->root] : NULL;
+    bool deletes = step->destination == DESTINATION__DELETE;
+    if (!root || !step->write || root->n_types != (deletes ? 1 : step->write->n_column_ids) ||
+        (deletes && type_unpack(root->types[0]).id != TYPE_ROW_ID)) {
+        error_set(error, ERR_INTERNAL, "A step that writes does not output the columns that it names.");
+        return NULL;
+    }
+    PartWriter *writer = g_new(PartWriter, 1);
+    *writer = (PartWriter){store, step->write, deletes, g_new(Type, root->n_types), (uint32_t)root->n_types, budget};
+    for (size_t i = 0; i < root->n_types; i++)
+        writer->types[i] = type_unpack(root->types[i]);
+    writer->sinks = g_ptr_array_new_with_free_func(sink_free);
+    jobs_init(&writer->jobs);
+    g_mutex_init(&writer->lock);
+    return writer;
+}
+
+void part_writer_free(PartWriter *writer) {
+    if (!writer)
+        return;
+    jobs_clear(&writer->jobs);
+    for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++)
+        bundle_free(writer->held[i]);
+    g_ptr_array_unref(writer->sinks);
+    g_mutex_clear(&writer->lock);
+    g_free(writer->types);
+    g_free(writer);
+}
+
+PartSink *part_sink_new(PartWriter *writer) {
+    PartSink *sink = g_new(PartSink, 1);
+    *sink = (PartSink){{writer->deletes ? push_row_ids : push_rows}, writer};
+    if (writer->deletes) {
+        sink->marks = marks_builder_new(writer->write->scanned_part_ids, writer->budget);
+        sink->deleted_rows = g_new0(uint64_t, writer->write->n_scanned_part_ids);
+    }
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->lock);
+    g_ptr_array_add(writer->sinks, sink);
+    return sink;
+}
+
+Sink *part_sink_input(PartSink *sink) { return &sink->input; }
+
+void part_sink_begin(PartSink *sink, uint32_t distribution) {
+    assert(distribution < DISTRIBUTION_COUNT && sink->writer->store->environments[distribution]);
+    g_clear_pointer(&sink->bundle, bundle_free);
+    sink->distribution = distribution;
+    sink->record_count = 0;
+}
+
+bool part_sink_end(PartSink *sink, Error *error) {
+    if (sink->marks) {
+        Text marks = marks_builder_finish(sink->marks, sink->deleted_rows, &current_bundle(sink)->arena);
+        if (marks.size)
+            add_record(sink, marks);
+    } else if (sink->group && group_builder_rows(sink->group)) {
+        end_group(sink);
+    }
+    if (sink->record_count == 0)
+        return true;
+    Bundle *bundle = current_bundle(sink);
+    bundle_add(bundle,
+               piece_seal(sink->writer->write->part_id, sink->distribution, sink->record_count, &bundle->arena));
+    return hand_over(sink, error);
+}
+
+static void describe_inline_groups(PartWriter *writer, Part *part, Arena *arena) {
+    LIST(InlineGroup *) groups = {0};
+    for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++) {
+        if (!writer->held[i])
+            continue;
+        Text record = writer->held[i]->records.items[0].value;
+        InlineGroup *group = NEW(arena, InlineGroup);
+        inline_group__init(group);
+        group->distribution = i;
+        group->data = (ProtobufCBinaryData){record.size, arena_copy(arena, record.data, record.size)};
+        LIST_PUSH(arena, groups, group);
+    }
+    part->n_inline_groups = groups.count;
+    part->inline_groups = groups.items;
+}
+
+static void describe_deletions(PartWriter *writer, Part *part, Arena *arena) {
+    LIST(PartDeletion *) deletions = {0};
+    for (size_t index = 0; index < writer->write->n_scanned_part_ids; index++) {
+        PartDeletion deletion = PART_DELETION__INIT;
+        deletion.part_id = writer->write->scanned_part_ids[index];
+        for (guint i = 0; i < writer->sinks->len; i++)
+            deletion.rows += ((PartSink *)writer->sinks->pdata[i])->deleted_rows[index];
+        part->rows += deletion.rows;
+        if (deletion.rows)
+            LIST_PUSH(arena, deletions, arena_copy(arena, &deletion, sizeof deletion));
+    }
+    part->n_deletions = deletions.count;
+    part->deletions = deletions.items;
+}
+
+static void describe_columns(PartWriter *writer, Part *part, Arena *arena) {
+    SCOPED_ARENA(scratch);
+    LIST(Text) pieces = {0};
+    for (guint i = 0; i < writer->sinks->len; i++) {
+        PartSink *sink = writer->sinks->pdata[i];
+        if (sink->statistics)
+            LIST_PUSH(&scratch, pieces, statistics_builder_finish(sink->statistics, &scratch));
+    }
+    Text statistics = statistics_merge(arena, pieces.items, pieces.count);
+    part->statistics = (ProtobufCBinaryData){statistics.size, (uint8_t *)statistics.data};
+    part->n_column_ids = writer->write->n_column_ids;
+    part->column_ids = arena_copy(arena, writer->write->column_ids, part->n_column_ids * sizeof(uint32_t));
+}
+
+Part *part_writer_finish(PartWriter *writer, Arena *arena, Error *error) {
+    Part *part = NEW(arena, Part);
+    part__init(part);
+    part->id = writer->write->part_id;
+    part->stored_in = writer->stored_in;
+    for (guint i = 0; i < writer->sinks->len; i++) {
+        const PartSink *sink = writer->sinks->pdata[i];
+        part->rows += sink->rows;
+        part->bytes += sink->bytes;
+    }
+    describe_inline_groups(writer, part, arena);
+    (writer->deletes ? describe_deletions : describe_columns)(writer, part, arena);
+    return jobs_wait(&writer->jobs, 0, error) ? part : NULL;
+}
