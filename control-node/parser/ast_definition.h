@@ -190,7 +190,7 @@ typedef struct {
     uint32_t field; /* from 1; 0 if left out */
 } AstCopyColumn;
 
-/* COPY INTO, or BULK INSERT. */
+/* COPY INTO. */
 typedef struct {
     AstName table;
     LIST(AstCopyColumn) columns;

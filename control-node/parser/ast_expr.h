@@ -17,7 +17,8 @@ typedef struct {
 
 /* Synonyms are resolved: "double precision" is "float", "integer" is "int", "character varying" is "varchar". */
 typedef struct {
-    const char *name; /* lower case; NULL if there is no type */
+    const char *name;   /* lower case; NULL if there is no type */
+    const char *schema; /* of an alias or table type */
     uint32_t argument_count;
     int32_t arguments[2]; /* MAX is -1 */
     uint32_t line;

@@ -1,0 +1,251 @@
+/* statement.c: tells statements apart by their first words, and refuses by name those that Sixty lacks. */
+#include "control-node/parser/grammar.h"
+
+static StatementRule read_select_statement, read_with, read_explain, read_use;
+
+typedef struct {
+    const char *phrase;
+    AstStatementKind kind;
+    StatementRule *read;
+    bool rereads; /* the rule starts at the phrase, and not after it */
+} StatementForm;
+
+/* The first that matches is taken. */
+static const StatementForm forms[] = {
+    {"SELECT", AST_SELECT, read_select_statement, true},
+    {"SET", AST_SET_VARIABLE, read_set},
+    {"INSERT", AST_INSERT, read_insert},
+    {"UPDATE STATISTICS", AST_UPDATE_STATISTICS, read_update_statistics},
+    {"UPDATE", AST_UPDATE, read_update},
+    {"DELETE", AST_DELETE, read_delete},
+    {"MERGE", AST_MERGE, read_merge},
+    {"WITH", AST_SELECT, read_with, true},
+    {"(", AST_SELECT, read_select_statement, true},
+    {"DECLARE", AST_DECLARE, read_declare},
+    {"IF", AST_IF, read_if},
+    {"WHILE", AST_WHILE, read_while},
+    {"BEGIN TRAN", AST_BEGIN_TRANSACTION, read_transaction},
+    {"BEGIN TRANSACTION", AST_BEGIN_TRANSACTION, read_transaction},
+    {"BEGIN TRY", AST_TRY, read_try},
+    {"BEGIN", AST_BLOCK, read_block},
+    {"COMMIT", AST_COMMIT, read_transaction},
+    {"ROLLBACK", AST_ROLLBACK, read_transaction},
+    {"SAVE TRAN", AST_SAVE_TRANSACTION, read_transaction},
+    {"SAVE TRANSACTION", AST_SAVE_TRANSACTION, read_transaction},
+    {"EXEC", AST_EXECUTE, read_execute},
+    {"EXECUTE", AST_EXECUTE, read_execute},
+    {"BREAK", AST_BREAK, read_loop_jump},
+    {"CONTINUE", AST_CONTINUE, read_loop_jump},
+    {"GOTO", AST_GOTO, read_goto},
+    {"RETURN", AST_RETURN, read_return},
+    {"WAITFOR DELAY", AST_WAITFOR_DELAY, read_one_value},
+    {"WAITFOR TIME", AST_WAITFOR_TIME, read_one_value},
+    {"PRINT", AST_PRINT, read_one_value},
+    {"RAISERROR", AST_RAISERROR, read_raiserror},
+    {"THROW", AST_THROW, read_throw},
+    {"OPEN", AST_OPEN_CURSOR, read_cursor_name},
+    {"FETCH", AST_FETCH, read_fetch},
+    {"CLOSE", AST_CLOSE_CURSOR, read_cursor_name},
+    {"DEALLOCATE", AST_DEALLOCATE_CURSOR, read_cursor_name},
+    {"USE", AST_USE, read_use},
+    {"EXPLAIN", AST_EXPLAIN, read_explain},
+    {"DBCC", AST_DBCC, read_dbcc},
+    {"COPY INTO", AST_COPY, read_copy},
+    {"TRUNCATE TABLE", AST_TRUNCATE, read_truncate},
+    {"RENAME OBJECT", AST_RENAME_OBJECT, read_rename},
+    {"RENAME DATABASE", AST_RENAME_DATABASE, read_rename},
+    {"DROP", AST_DROP, read_drop},
+    {"CREATE TABLE", AST_CREATE_TABLE, read_create_table},
+    {"CREATE VIEW", AST_DEFINE_MODULE, read_module, true},
+    {"CREATE PROC", AST_DEFINE_MODULE, read_module, true},
+    {"CREATE PROCEDURE", AST_DEFINE_MODULE, read_module, true},
+    {"CREATE FUNCTION", AST_DEFINE_MODULE, read_module, true},
+    {"CREATE OR ALTER VIEW", AST_DEFINE_MODULE, read_module, true},
+    {"CREATE OR ALTER PROC", AST_DEFINE_MODULE, read_module, true},
+    {"CREATE OR ALTER PROCEDURE", AST_DEFINE_MODULE, read_module, true},
+    {"CREATE OR ALTER FUNCTION", AST_DEFINE_MODULE, read_module, true},
+    {"CREATE STATISTICS", AST_CREATE_STATISTICS, read_create_statistics},
+    {"CREATE DATABASE", AST_CREATE_DATABASE, read_create_database},
+    {"CREATE SCHEMA", AST_CREATE_SCHEMA, read_create_schema},
+    {"CREATE SEQUENCE", AST_CREATE_SEQUENCE, read_sequence},
+    {"CREATE SYNONYM", AST_CREATE_SYNONYM, read_synonym},
+    {"CREATE TYPE", AST_CREATE_TYPE, read_create_type},
+    {"CREATE", AST_CREATE_INDEX, read_create_index},
+    {"ALTER TABLE", AST_ALTER_TABLE, read_alter_table},
+    {"ALTER VIEW", AST_DEFINE_MODULE, read_module, true},
+    {"ALTER PROC", AST_DEFINE_MODULE, read_module, true},
+    {"ALTER PROCEDURE", AST_DEFINE_MODULE, read_module, true},
+    {"ALTER FUNCTION", AST_DEFINE_MODULE, read_module, true},
+    {"ALTER INDEX", AST_ALTER_INDEX, read_alter_index},
+    {"ALTER DATABASE", AST_ALTER_DATABASE, read_alter_database},
+    {"ALTER SCHEMA", AST_TRANSFER, read_transfer},
+    {"ALTER SEQUENCE", AST_ALTER_SEQUENCE, read_sequence},
+};
+
+typedef struct {
+    const char *phrase, *feature;
+} Refusal;
+
+/* After CREATE, ALTER, CREATE OR ALTER or DROP. */
+static const Refusal refused_objects[] = {
+    {"TRIGGER", "triggers"},
+    {"ASSEMBLY", "CLR assemblies"},
+    {"AGGREGATE", "CLR aggregates"},
+    {"XML", "XML schemas and indexes"},
+    {"PRIMARY XML", "XML schemas and indexes"},
+    {"SPATIAL", "spatial indexes"},
+    {"FULLTEXT", "full-text search"},
+    {"EXTERNAL", "external tables, data sources and file formats"},
+    {"MATERIALIZED", "materialized views"},
+    {"PARTITION", "partition functions and schemes"},
+    {"FEDERATION", "federations"},
+    {"REMOTE", "remote tables"},
+    {"LOGIN", "logins, users and roles"},
+    {"USER", "logins, users and roles"},
+    {"ROLE", "logins, users and roles"},
+    {"SERVER", "server roles, audits and configuration"},
+    {"AUTHORIZATION", "permissions"},
+    {"SECURITY", "row-level security"},
+    {"WORKLOAD", "workload groups and classifiers"},
+    {"MASTER KEY", "encryption keys"},
+    {"SYMMETRIC", "encryption keys"},
+    {"CERTIFICATE", "certificates"},
+    {"CREDENTIAL", "credentials"},
+    {"DATABASE SCOPED CREDENTIAL", "credentials"},
+    {"RULE", "rules and bound defaults"},
+    {"DEFAULT", "rules and bound defaults"},
+};
+
+static const Refusal refused_statements[] = {
+    {"GRANT", "permissions"},
+    {"DENY", "permissions"},
+    {"REVOKE", "permissions"},
+    {"EXECUTE AS", "EXECUTE AS"},
+    {"EXEC AS", "EXECUTE AS"},
+    {"REVERT", "EXECUTE AS"},
+    {"BULK INSERT", "BULK INSERT"},
+    {"BACKUP", "BACKUP"},
+    {"RESTORE", "RESTORE"},
+    {"KILL", "KILL"},
+    {"SHUTDOWN", "SHUTDOWN"},
+    {"RECONFIGURE", "RECONFIGURE"},
+    {"CHECKPOINT", "CHECKPOINT"},
+    {"USE FEDERATION", "federations"},
+    {"BEGIN DISTRIBUTED", "distributed transactions"},
+    {"ENABLE TRIGGER", "triggers"},
+    {"DISABLE TRIGGER", "triggers"},
+};
+
+static const char *find_refusal(const Token *token, const Refusal *refusals, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (token_is(token, refusals[i].phrase))
+            return refusals[i].feature;
+    return NULL;
+}
+
+static const char *refused_feature(const Parser *p) {
+    static const char *const verbs[] = {"CREATE OR ALTER", "CREATE", "ALTER", "DROP"};
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (at(p, verbs[i]))
+            return find_refusal(match_phrase(p->token, verbs[i]), refused_objects, COUNT_OF(refused_objects));
+    return find_refusal(p->token, refused_statements, COUNT_OF(refused_statements));
+}
+
+static const StatementForm *find_form(const Parser *p) {
+    static const StatementForm label = {"", AST_LABEL, read_label};
+    if (p->token->kind == TOKEN_WORD && token_is(p->token + 1, ":") && !token_is(p->token + 1, "::"))
+        return &label;
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (at(p, forms[i].phrase))
+            return &forms[i];
+    return NULL;
+}
+
+bool at_statement(const Parser *p) { return find_form(p) || refused_feature(p); }
+
+AstStatement *new_statement(Parser *p, AstStatementKind kind) {
+    AstStatement *statement = NEW(p->arena, AstStatement);
+    statement->kind = kind;
+    statement->line = p->token->line;
+    statement->text = TEXT("");
+    return statement;
+}
+
+static void read_form(Parser *p, const StatementForm *form, AstStatement *statement) {
+    statement->kind = form->kind;
+    if (!form->rereads && *form->phrase)
+        accept(p, form->phrase);
+    form->read(p, statement);
+}
+
+static void read_select_statement(Parser *p, AstStatement *statement) {
+    p->into = &statement->select.into;
+    statement->select.query = read_query(p);
+    statement->options = read_query_hints(p);
+}
+
+static void read_with(Parser *p, AstStatement *statement) {
+    AstCtes with = read_ctes(p);
+    const StatementForm *form = find_form(p);
+    if (!form || form->kind > AST_MERGE || form->read == read_with) {
+        fail_expecting(p, "SELECT, INSERT, UPDATE, DELETE or MERGE");
+        return;
+    }
+    read_form(p, form, statement);
+    *(statement->kind == AST_SELECT ? &statement->select.query->with : &statement->write->with) = with;
+}
+
+static void read_explain(Parser *p, AstStatement *statement) {
+    accept(p, "WITH_RECOMMENDATIONS");
+    statement->inner = read_statement(p);
+    const AstStatement *inner = statement->inner;
+    if (inner->kind > AST_COPY && !(inner->kind == AST_CREATE_TABLE && inner->table->query))
+        fail_at(p, inner->line, ERR_SYNTAX, "EXPLAIN takes SELECT, INSERT, UPDATE, DELETE, MERGE, COPY or CTAS.");
+}
+
+static void read_use(Parser *p, AstStatement *statement) { statement->name = take_identifier(p); }
+
+AstStatement *read_cursor_select(Parser *p) {
+    const Token *start = p->token;
+    AstStatement *statement = new_statement(p, AST_SELECT);
+    AstCtes with = read_ctes(p);
+    statement->select.query = read_query(p);
+    statement->select.query->with = with;
+    statement->options = read_query_hints(p);
+    statement->text = text_since(p, start);
+    return statement;
+}
+
+AstStatement *read_statement(Parser *p) {
+    /* A batch's first statement may leave out EXEC. */
+    static const StatementForm bare_call = {"", AST_EXECUTE, read_execute};
+    const Token *start = p->token;
+    AstStatement *statement = new_statement(p, AST_BLOCK);
+    descend(p);
+    const char *feature = refused_feature(p);
+    if (feature)
+        refuse(p, feature);
+    const StatementForm *form = find_form(p);
+    if (!form && p->token == p->first && token_is_identifier(p->token))
+        form = &bare_call;
+    p->tallest = 0;
+    if (form)
+        read_form(p, form, statement);
+    else
+        fail_expecting(p, "a statement");
+    if (p->windows.extending.count)
+        resolve_windows(p);
+    if (p->module)
+        check_module_statement(p, statement);
+    statement->text = text_since(p, start);
+    ascend(p);
+    return statement;
+}
+
+AstStatements read_statements(Parser *p) {
+    AstStatements statements = {0};
+    while (p->token != p->end && !at(p, "END"))
+        if (!accept(p, ";"))
+            LIST_PUSH(p->arena, statements, read_statement(p));
+    return statements;
+}
