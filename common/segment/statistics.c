@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <math.h>
 
+#include "common/base/list.h"
 #include "common/segment/part.h"
 #include "common/segment/segment.h"
 #include "common/segment/summary.h"
