@@ -90,7 +90,7 @@ const Expr *implied_condition(Arena *arena, const Expr *condition, ColumnSet col
     return (condition->kind == EXPR_AND ? expr_and : expr_or)(arena, parts.items, parts.count);
 }
 
-static bool is_null_with(const Expr *expr, ColumnSet nulls) {
+bool is_null_with(const Expr *expr, ColumnSet nulls) {
     if (expr->kind == EXPR_COLUMN)
         return set_has(nulls, expr->column);
     if (expr->kind == EXPR_IN || expr->kind == EXPR_CAST)
@@ -157,4 +157,28 @@ const Expr *hashed_column(const Expr *expr) {
     while (expr->kind == EXPR_CAST && expr->cast_mode != CAST_TRY && cast_keeps_value(expr->args[0]->type, expr->type))
         expr = expr->args[0];
     return expr->kind == EXPR_COLUMN ? expr : NULL;
+}
+
+/* Substituting definitions into each other can double a condition at every level. */
+enum { MOST_SUBSTITUTED_NODES = 500 };
+
+static bool fits(const Expr *expr, int *room) {
+    uint32_t count = expr->kind == EXPR_IN ? 1 : expr->arg_count;
+    for (uint32_t i = 0; i < count; i++)
+        if (!fits(expr->args[i], room))
+            return false;
+    return --*room > 0;
+}
+
+const Expr *substitute_if_small(Arena *arena, const Expr *condition, const Substitution *definitions) {
+    ColumnSet reads = expr_reads(arena, condition);
+    int room = MOST_SUBSTITUTED_NODES;
+    for (uint32_t i = 0; i < definitions->from.count; i++) {
+        const Expr *definition = definitions->to.items[i];
+        if (set_has(reads, definitions->from.items[i]) &&
+            (definition->is_volatile || definition->needs_host || !fits(definition, &room) ||
+             definition->depth + condition->depth >= EXPR_DEPTH_LIMIT))
+            return NULL;
+    }
+    return expr_substitute(arena, condition, definitions);
 }

@@ -8,6 +8,12 @@ void add_conjuncts(Arena *arena, ExprList *conjuncts, const Expr *condition);
 /* A condition on `columns` alone that is true wherever `condition` is, or NULL. */
 const Expr *implied_condition(Arena *arena, const Expr *condition, ColumnSet columns);
 
+/* NULL if a definition is volatile, needs the host, or would make the result too large. */
+const Expr *substitute_if_small(Arena *arena, const Expr *condition, const Substitution *definitions);
+
+/* Whether it is sure to be NULL when all of `nulls` are. */
+bool is_null_with(const Expr *expr, ColumnSet nulls);
+
 /* Whether one of them cannot be true when all of `columns` are NULL. */
 bool conditions_reject_nulls(ExprList conditions, ColumnSet columns);
 

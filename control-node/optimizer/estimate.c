@@ -54,7 +54,19 @@ double estimate_distinct(Planner *planner, const Expr *expr) {
 
 double distinct_among(double distinct, double rows) { return fmax(-distinct * expm1(-rows / distinct), 1); }
 
+static ColumnList without_twins(Planner *planner, ColumnList columns) {
+    ColumnList kept = {0};
+    ColumnSet classes = {0};
+    FOR_EACH (column, columns) {
+        if (!set_has(classes, hash_class(planner, *column)))
+            LIST_PUSH(planner->arena, kept, *column);
+        set_add(planner->arena, &classes, hash_class(planner, *column));
+    }
+    return kept;
+}
+
 double estimate_groups(Planner *planner, ColumnList keys, double rows) {
+    keys = without_twins(planner, keys);
     double groups = 1;
     for (uint32_t i = 0; i < keys.count; i++) {
         ColumnFacts first = *facts_of(planner, keys.items[i]);

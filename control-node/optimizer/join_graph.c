@@ -83,7 +83,7 @@ static void take_apart(Builder *builder, Rel *rel, RelList attachments, bool is_
     }
 }
 
-static uint64_t leaves_read(const JoinGraph *graph, const Expr *expr) {
+uint64_t leaves_read(const JoinGraph *graph, const Expr *expr) {
     uint64_t leaves = 0;
     for (uint32_t i = 0; expr->kind == EXPR_COLUMN && i < graph->leaves.count; i++)
         if (set_has(graph->leaves.items[i].columns, expr->column))
@@ -248,20 +248,37 @@ static void list_cargo(JoinGraph *graph, ColumnSet output) {
         const Leaf *leaf = &graph->leaves.items[i];
         ColumnList columns = set_list(planner->arena, set_common(planner->arena, leaf->columns, leaf->rel->needed));
         FOR_EACH (column, columns) {
-            Cargo cargo = {bit(i), 0, set_has(output, *column), facts_of(planner, *column)->bytes};
+            Cargo cargo = {*column, bit(i), 0, NULL, set_has(output, *column), facts_of(planner, *column)->bytes};
             ColumnSet alone = set_of(planner->arena, (ColumnList){column, 1});
             FOR_EACH (class, graph->classes)
                 FOR_EACH (member, class->members)
-                    cargo.wanted_by |= member->column->column == *column ? class->leaves : 0;
+                    if (member->column->column == *column)
+                        cargo.class = class;
             FOR_EACH (link, graph->links)
                 cargo.wanted_by |= expr_reads_any(link->condition, alone) ? link->leaves : 0;
             for (uint32_t j = 0; j < graph->leaves.count; j++) {
-                Rel *join = graph->leaves.items[j].attached_by;
-                cargo.wanted_by |= join && exprs_read_any(join->conditions, alone) ? bit(j) : 0;
+                const Leaf *other = &graph->leaves.items[j];
+                if (other->attached_by && exprs_read_any(other->attached_by->conditions, alone))
+                    cargo.wanted_by |= bit(j) | other->needs;
             }
             LIST_PUSH(planner->arena, graph->cargo, cargo);
         }
     }
+}
+
+/* The largest leaf's scan gains the most from a join's key filter. */
+const Member *class_member(const JoinGraph *graph, const EqualColumns *class, uint64_t leaves) {
+    const Member *chosen = NULL;
+    FOR_EACH (member, class->members)
+        if (leaves & bit(member->leaf) && (!chosen || graph->leaves.items[member->leaf].relation->rows >
+                                                          graph->leaves.items[chosen->leaf].relation->rows))
+            chosen = member;
+    return chosen;
+}
+
+bool cargo_is_wanted(const JoinGraph *graph, const Cargo *cargo, uint64_t leaves) {
+    return cargo->wanted_by & ~leaves || (cargo->class && cargo->class->leaves & ~leaves &&
+                                          class_member(graph, cargo->class, leaves)->column->column == cargo->column);
 }
 
 JoinGraph join_graph_new(Planner *planner, Rel *root) {

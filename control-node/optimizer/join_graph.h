@@ -45,7 +45,9 @@ static inline KeyPair oriented_key(const Link *link, uint64_t left) {
 
 /* A column that travels until all the leaves that want it are joined. */
 typedef struct {
+    ColumnId column;
     uint64_t leaf, wanted_by;
+    const EqualColumns *class; /* or NULL. Its leaves want one of its members. */
     bool is_output;
     double bytes;
 } Cargo;
@@ -60,6 +62,14 @@ typedef struct {
     JoinHint hint;
 } JoinGraph;
 
+/* The member that stands for the class in joins of these leaves, or NULL. */
+const Member *class_member(const JoinGraph *graph, const EqualColumns *class, uint64_t leaves);
+
+/* Whether a join that is still to come after these leaves reads the column. */
+bool cargo_is_wanted(const JoinGraph *graph, const Cargo *cargo, uint64_t leaves);
+
+uint64_t leaves_read(const JoinGraph *graph, const Expr *expr);
+
 /* Plans the leaves too. */
 JoinGraph join_graph_new(Planner *planner, Rel *root);
 
@@ -67,6 +77,7 @@ JoinGraph join_graph_new(Planner *planner, Rel *root);
 typedef struct {
     uint64_t leaves, neighbours;
     Relation *relation;
+    Relation *grouped; /* the same rows grouped early, where that may pay; or NULL */
 } Unit;
 
 typedef struct {

@@ -2,8 +2,8 @@
  * more, the joins that give the fewest rows are made first, until that many are left. */
 #include <math.h>
 
+#include "control-node/optimizer/early_groups.h"
 #include "control-node/optimizer/estimate.h"
-#include "control-node/optimizer/join_graph.h"
 
 enum { EXHAUSTIVE_UNITS = 8 };
 
@@ -27,9 +27,31 @@ static bool can_join_somehow(const JoinGraph *graph, const Unit **left, const Un
 static double cargo_bytes(const JoinGraph *graph, uint64_t leaves) {
     double bytes = 0;
     FOR_EACH (cargo, graph->cargo)
-        if (cargo->leaf & leaves && (cargo->is_output || cargo->wanted_by & ~leaves))
+        if (cargo->leaf & leaves && (cargo->is_output || cargo_is_wanted(graph, cargo, leaves)))
             bytes += cargo->bytes;
     return bytes;
+}
+
+static void offer_choice(Planner *planner, const JoinChoice *choice, Relation *left, Relation *right,
+                         Relation *joined) {
+    Relation *output = choice->afterwards.count ? relation_new(planner, choice->rows, joined->row_bytes) : joined;
+    offer_join_paths(planner, &choice->spec, left, right, output);
+    if (choice->afterwards.count)
+        plan_per_row(planner, output, PATH_FILTER, NULL, choice->afterwards, joined);
+}
+
+/* The same join with one side grouped, which shrinks its result as it shrank that side. */
+static void join_grouped(Planner *planner, JoinChoice choice, const Unit *left, const Unit *right, Unit *joined) {
+    const Unit *side = left->grouped ? left : right;
+    double share = side->grouped->rows / side->relation->rows;
+    if (side == right && choice.spec.kind == JOIN_KIND__LEFT)
+        share = fmax(share, left->relation->rows / choice.rows);
+    choice.spec.matches *= side->grouped->rows / side->relation->rows;
+    choice.rows *= share;
+    Relation *grouped = relation_new(planner, joined->relation->rows * share, joined->relation->row_bytes);
+    offer_choice(planner, &choice, side == left ? left->grouped : left->relation,
+                 side == right ? right->grouped : right->relation, grouped);
+    offer_grouped(joined, grouped);
 }
 
 /* Adds the paths that join the two to `joined`, which is zeroed if this is the first way to make it. */
@@ -42,14 +64,12 @@ static void join_units(const JoinGraph *graph, const Unit *left, const Unit *rig
                                         cargo_bytes(graph, joined->leaves));
         joined->relation->base_rows = fmax(choice.rows, fmax(left->relation->base_rows, right->relation->base_rows));
     }
-    Relation *output =
-        choice.afterwards.count ? relation_new(planner, choice.rows, joined->relation->row_bytes) : joined->relation;
-    offer_join_paths(planner, &choice.spec, left->relation, right->relation, output);
-    if (choice.afterwards.count)
-        plan_per_row(planner, output, PATH_FILTER, NULL, choice.afterwards, joined->relation);
+    offer_choice(planner, &choice, left->relation, right->relation, joined->relation);
+    if (left->grouped || right->grouped)
+        join_grouped(planner, choice, left, right, joined);
 }
 
-static uint32_t join_smallest_pair(const JoinGraph *graph, Unit *units, uint32_t count) {
+static uint32_t join_smallest_pair(const JoinGraph *graph, const EarlyGroups *early, Unit *units, uint32_t count) {
     const Unit *best[2] = {0};
     double fewest = INFINITY;
     for (uint32_t i = 0; i < count; i++)
@@ -69,12 +89,13 @@ static uint32_t join_smallest_pair(const JoinGraph *graph, Unit *units, uint32_t
     assert(best[0] && best[1]);
     Unit joined = {0};
     join_units(graph, best[0], best[1], &joined);
+    try_grouping(early, &joined);
     units[MIN(best[0], best[1]) - units] = joined;
     units[MAX(best[0], best[1]) - units] = units[count - 1];
     return count - 1;
 }
 
-static Relation *join_in_best_order(const JoinGraph *graph, const Unit *units, uint32_t count) {
+static Unit join_in_best_order(const JoinGraph *graph, const EarlyGroups *early, const Unit *units, uint32_t count) {
     Unit *subsets = NEW_ARRAY(graph->planner->arena, Unit, 1U << count);
     for (uint32_t i = 0; i < count; i++)
         subsets[1U << i] = units[i];
@@ -86,23 +107,45 @@ static Relation *join_in_best_order(const JoinGraph *graph, const Unit *units, u
             if (left->relation && right->relation && can_join_somehow(graph, &left, &right))
                 join_units(graph, left, right, &subsets[set]);
         }
+        if (others && subsets[set].relation && set + 1 < 1U << count)
+            try_grouping(early, &subsets[set]);
     }
-    return subsets[(1U << count) - 1].relation;
+    return subsets[(1U << count) - 1];
+}
+
+static Unit search(const JoinGraph *graph, const EarlyGroups *early) {
+    Planner *planner = graph->planner;
+    /* The greedy search rewinds the arena, so the facts must not grow while it runs. */
+    if (planner->query->columns.count)
+        facts_of(planner, planner->query->columns.count - 1);
+    uint32_t count = graph->leaves.count;
+    Unit *units = RAW_ARRAY(planner->arena, Unit, count);
+    for (uint32_t i = 0; i < count; i++) {
+        units[i] = (Unit){UINT64_C(1) << i, graph->leaves.items[i].neighbours, graph->leaves.items[i].relation};
+        try_grouping(early, &units[i]);
+    }
+    while (count > EXHAUSTIVE_UNITS)
+        count = join_smallest_pair(graph, early, units, count);
+    return join_in_best_order(graph, early, units, count);
+}
+
+static Relation *with_projections(const JoinGraph *graph, Relation *relation, const Rel *root) {
+    for (uint32_t i = graph->projections.count; i-- > 0;)
+        relation = plan_project(graph->planner, relation, graph->projections.items[i], root);
+    return relation;
 }
 
 Relation *plan_joins(Planner *planner, Rel *rel) {
     JoinGraph graph = join_graph_new(planner, rel);
-    /* The greedy search rewinds the arena, so the facts must not grow while it runs. */
-    if (planner->query->columns.count)
-        facts_of(planner, planner->query->columns.count - 1);
-    uint32_t count = graph.leaves.count;
-    Unit *units = RAW_ARRAY(planner->arena, Unit, count);
-    for (uint32_t i = 0; i < count; i++)
-        units[i] = (Unit){UINT64_C(1) << i, graph.leaves.items[i].neighbours, graph.leaves.items[i].relation};
-    while (count > EXHAUSTIVE_UNITS)
-        count = join_smallest_pair(&graph, units, count);
-    Relation *relation = join_in_best_order(&graph, units, count);
-    for (uint32_t i = graph.projections.count; i-- > 0;)
-        relation = plan_project(planner, relation, graph.projections.items[i], rel);
-    return relation;
+    return with_projections(&graph, search(&graph, NULL).relation, rel);
+}
+
+Relation *plan_joins_under(Planner *planner, Rel *aggregate, GroupedJoins *grouped) {
+    Rel *rel = left_of(aggregate);
+    JoinGraph graph = join_graph_new(planner, rel);
+    const EarlyGroups *early = early_groups_new(&graph, aggregate);
+    Unit all = search(&graph, early);
+    if (all.grouped)
+        *grouped = (GroupedJoins){with_projections(&graph, all.grouped, rel), early->parts};
+    return with_projections(&graph, all.relation, rel);
 }

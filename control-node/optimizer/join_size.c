@@ -42,23 +42,16 @@ static void weigh_key(Weigher *weigher, const KeyPair *key, const Unit *const un
     weigher->key_count++;
 }
 
-/* Each side is represented by its largest leaf, whose scan gains the most from the join's key filter. */
 static KeyPair class_key(Weigher *weigher, const EqualColumns *class, const Unit *const units[2]) {
     KeyPair key = {0};
     KeySide weights[2] = {0};
-    double largest[2] = {0};
-    FOR_EACH (member, class->members)
-        for (int side = 0; side < 2; side++) {
-            if (!(units[side]->leaves >> member->leaf & 1))
-                continue;
-            weigh_column(weigher->graph, &weights[side], member->column->column, units[side]);
-            double rows = weigher->graph->leaves.items[member->leaf].relation->rows;
-            if (rows > largest[side]) {
-                largest[side] = rows;
-                key.sides[side] = member->column;
-                key.ids[side] = member->column->column;
-            }
-        }
+    for (int side = 0; side < 2; side++) {
+        key.sides[side] = class_member(weigher->graph, class, units[side]->leaves)->column;
+        key.ids[side] = key.sides[side]->column;
+        FOR_EACH (member, class->members)
+            if (units[side]->leaves >> member->leaf & 1)
+                weigh_column(weigher->graph, &weights[side], member->column->column, units[side]);
+    }
     if (weigher->key_count < MOST_WEIGHED_KEYS)
         memcpy(weigher->keys[weigher->key_count++], weights, sizeof weights);
     return key;

@@ -39,6 +39,16 @@ typedef struct Relation Relation;
 
 Relation *plan_rel(Planner *planner, Rel *rel);
 Relation *plan_joins(Planner *planner, Rel *rel);
+
+/* The same joins with the first half of an aggregate somewhere among them. `parts` has a column for each call. */
+typedef struct {
+    Relation *relation; /* NULL if that cannot pay */
+    ColumnList parts;
+} GroupedJoins;
+
+/* Plans the input of `aggregate`, which joins freely. */
+Relation *plan_joins_under(Planner *planner, Rel *aggregate, GroupedJoins *grouped);
+
 Relation *plan_aggregate(Planner *planner, Rel *rel);
 Relation *plan_leaf(Planner *planner, Rel *leaf, ExprList conditions, ColumnSet needed);
 Relation *plan_filter(Planner *planner, Relation *input, ExprList conditions);

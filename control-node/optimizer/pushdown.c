@@ -4,29 +4,6 @@
 #include "control-node/optimizer/conditions.h"
 #include "control-node/optimizer/rewrite.h"
 
-/* Substituting definitions into each other can double a condition at every level. */
-enum { MOST_SUBSTITUTED_NODES = 500 };
-
-static bool fits(const Expr *expr, int *room) {
-    uint32_t count = expr->kind == EXPR_IN ? 1 : expr->arg_count;
-    for (uint32_t i = 0; i<count && * room> 0; i++)
-        fits(expr->args[i], room);
-    return --*room > 0;
-}
-
-static const Expr *substitute_if_small(Arena *arena, const Expr *condition, const Substitution *definitions) {
-    ColumnSet reads = expr_reads(arena, condition);
-    int room = MOST_SUBSTITUTED_NODES;
-    for (uint32_t i = 0; i < definitions->from.count; i++) {
-        const Expr *definition = definitions->to.items[i];
-        if (set_has(reads, definitions->from.items[i]) &&
-            (definition->is_volatile || definition->needs_host || !fits(definition, &room) ||
-             definition->depth + condition->depth >= EXPR_DEPTH_LIMIT))
-            return NULL;
-    }
-    return expr_substitute(arena, condition, definitions);
-}
-
 static void add_all(Arena *arena, ExprList *list, ExprList more) {
     FOR_EACH (condition, more)
         add_conjuncts(arena, list, *condition);

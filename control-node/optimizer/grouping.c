@@ -1,0 +1,123 @@
+#include "control-node/optimizer/grouping.h"
+
+#include "control-node/optimizer/costs.h"
+#include "control-node/optimizer/estimate.h"
+
+typedef struct {
+    Planner *planner;
+    Relation *output;
+    Stage whole, first, last; /* `first` has no outputs if the calls do not split */
+    OrderList order;          /* that a call wants of its input */
+    bool order_shows;         /* the result depends on the order in which rows arrive */
+    double partial_bytes;
+} Grouping;
+
+/* Text with few values comes as dictionary codes. Other text is hashed and compared byte by byte. */
+static double keys_cost(Planner *planner, ColumnList keys) {
+    enum { FEW_VALUES = 100 };
+    double cost = 0;
+    FOR_EACH (key, keys) {
+        const ColumnFacts *facts = facts_of(planner, *key);
+        bool spelled = type_rep(query_type(planner->query, *key)) == REP_TEXT && facts->distinct > FEW_VALUES;
+        cost += spelled ? 4 + 0.3 * facts->bytes : 1.5;
+    }
+    return cost;
+}
+
+static Path *stage_path(Planner *planner, Path *input, const Stage *stage, double rows, bool partial) {
+    if (!input)
+        return NULL;
+    bool small_tables = input->placement.kind == PLACE_SPREAD && !partial;
+    double entries = rows / (small_tables ? DISTRIBUTION_COUNT : partial ? planner->node_count : 1);
+    double per_key = keys_cost(planner, stage->keys), per_row = stage->calls.count + per_key + cache_miss_cost(entries);
+    Path *path = path_new(planner, PATH_AGGREGATE, input, rows,
+                          input->rows * per_row + rows * (per_key + MAKE_ROW * stage->outputs.count));
+    path->aggregate.keys = stage->keys;
+    path->aggregate.outputs = stage->outputs;
+    path->aggregate.calls = stage->calls;
+    path->aggregate.partial = partial;
+    if (partial)
+        path->placement.hashings = NULL;
+    return path;
+}
+
+static void finish_at(Grouping *grouping, Path *input, const Stage *stage) {
+    Planner *planner = grouping->planner;
+    if (input && grouping->order_shows && is_on_every_node(input->placement))
+        input = path_to_control(planner, input);
+    input = path_sorted(planner, input, grouping->order);
+    relation_offer(planner, grouping->output, stage_path(planner, input, stage, grouping->output->rows, false));
+}
+
+static void finish_after_move(Grouping *grouping, Path *input, const Stage *stage) {
+    Planner *planner = grouping->planner;
+    finish_at(grouping, path_to_control(planner, input), stage);
+    if (stage->keys.count)
+        finish_at(grouping, path_grouped(planner, input, stage->keys), stage);
+    /* When every node finishes it for itself, the result need not come back from the control node. */
+    if (!grouping->order_shows && stage == &grouping->last)
+        finish_at(grouping, path_move(planner, input, DESTINATION__BROADCAST), stage);
+}
+
+static void finish_in_halves(Grouping *grouping, Path *input) {
+    Planner *planner = grouping->planner;
+    double nodes = planner->node_count;
+    double rows = fmin(input->rows, nodes * distinct_among(grouping->output->rows, input->rows / nodes));
+    Path *partial = stage_path(planner, input, &grouping->first, rows, true);
+    partial->row_bytes = grouping->partial_bytes;
+    finish_after_move(grouping, partial, &grouping->last);
+}
+
+AggregateList combining_calls(Planner *planner, AggregateList calls, const ColumnId *parts) {
+    AggregateList combining = {0};
+    for (uint32_t i = 0; i < calls.count; i++) {
+        Aggregate call = {.kind = combining_kind(calls.items[i].kind)};
+        LIST_PUSH(planner->arena, call.args, query_column(planner->query, parts[i]));
+        LIST_PUSH(planner->arena, combining, call);
+    }
+    return combining;
+}
+
+static void split_in_halves(Grouping *grouping) {
+    Planner *planner = grouping->planner;
+    const Stage *whole = &grouping->whole;
+    ColumnList outputs = whole->keys;
+    LIST_OWN(planner->arena, outputs);
+    for (uint32_t i = 0; i < whole->calls.count; i++)
+        LIST_PUSH(planner->arena, outputs,
+                  partial_column(planner->query, &whole->calls.items[i], whole->outputs.items[whole->keys.count + i]));
+    grouping->first = (Stage){whole->keys, outputs, whole->calls};
+    grouping->last =
+        (Stage){whole->keys, whole->outputs, combining_calls(planner, whole->calls, outputs.items + whole->keys.count)};
+    grouping->partial_bytes = bytes_of(planner, set_of(planner->arena, outputs));
+}
+
+/* Returns whether all calls split. */
+static bool study_calls(Grouping *grouping) {
+    bool splits = true;
+    FOR_EACH (call, grouping->whole.calls) {
+        splits &= call_splits(call);
+        if (call->order.count)
+            grouping->order = call->order;
+        bool rounds = call->kind == AGGREGATE_KIND__SUM && type_rep(call->args.items[0]->type) == REP_REAL;
+        grouping->order_shows |= rounds || call->kind == AGGREGATE_KIND__STRING_AGG;
+    }
+    return splits;
+}
+
+void offer_grouping(Planner *planner, const Relation *input, const Stage *stage, Relation *output) {
+    Grouping grouping = {planner, output, *stage};
+    bool splits = study_calls(&grouping);
+    if (splits)
+        split_in_halves(&grouping);
+    FOR_EACH (path, input->paths) {
+        if (keeps_together(planner, (*path)->placement, stage->keys)) {
+            finish_at(&grouping, *path, &grouping.whole);
+            continue;
+        }
+        if (splits)
+            finish_in_halves(&grouping, *path);
+        if (stage->keys.count || !splits)
+            finish_after_move(&grouping, *path, &grouping.whole);
+    }
+}
