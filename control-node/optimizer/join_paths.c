@@ -86,6 +86,7 @@ static void offer(Joiner *joiner, Path *left, Path *right) {
     path->join.kind = flipped ? flipped_kind(join->kind) : join->kind;
     path->join.keys = join->keys;
     path->join.flipped = flipped;
+    path->join.reduces = join->hint == HINT_REDUCE;
     path->join.mark = join->mark;
     relation_offer(planner, joiner->output, path);
 }

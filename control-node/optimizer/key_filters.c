@@ -11,6 +11,7 @@ typedef struct {
     Path *source;
     ColumnId key;
     double saving; /* the cost of the moves and aggregates in between */
+    bool required;
 } Offer;
 typedef LIST(Offer) OfferList;
 
@@ -98,7 +99,7 @@ static void weigh_source(Search *search, Path *source, ColumnId key) {
     if (!is_on_every_node(source->placement))
         cost += move_cost(DESTINATION__BROADCAST, source->rows, 4, planner->node_count) + 2 * STEP;
     double gain = search->offer.saving * (1 - kept) - cost;
-    if (kept < 0.6 && gain > search->best_gain) {
+    if (search->offer.required ? !search->best : kept < 0.6 && gain > search->best_gain) {
         search->best_gain = gain;
         search->best = source;
         search->best_key = key;
@@ -168,7 +169,7 @@ static void add_join_offers(Planner *planner, Path *join, uint32_t input, OfferL
         if (input != smaller && needs_match(join, input) && is_plain_key(key))
             LIST_PUSH(planner->arena, *offers,
                       (Offer){key_side(join, key, input)->column, input_of(join, smaller),
-                              key_side(join, key, smaller)->column});
+                              key_side(join, key, smaller)->column, 0, join->join.reduces});
 }
 
 static Path *descend(Planner *planner, Path *path, OfferList offers) {

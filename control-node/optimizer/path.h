@@ -41,6 +41,7 @@ struct Path {
             JoinKind kind;
             KeyPairList keys;
             bool flipped; /* the probe is side 1 of the keys */
+            bool reduces; /* the REDUCE hint: it must send its keys ahead */
             ColumnId mark;
             uint32_t first_input; /* the one to lower first, since key filters in the other may read its moves */
         } join;

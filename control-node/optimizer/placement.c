@@ -114,17 +114,27 @@ static ColumnList columns_at(Arena *arena, const Rel *table, const uint32_t *pos
     return columns;
 }
 
+static uint64_t filled_distributions(const Table *table) {
+    uint64_t filled = 0;
+    FOR_EACH (part, table->parts) {
+        filled |= (*part)->stored_in;
+        for (size_t i = 0; i < (*part)->n_inline_groups; i++)
+            filled |= UINT64_C(1) << (*part)->inline_groups[i]->distribution;
+    }
+    return filled;
+}
+
 Placement table_placement(Planner *planner, const Rel *table, ExprList conditions) {
     const Table *stored = table->table.table;
     ColumnList row_id = columns_at(planner->arena, table, (uint32_t[]){ROW_ID_POSITION}, 1);
     /* To change a replicated table is to change its one stored copy, which is spread like any other table. */
     if (stored->layout == LAYOUT_REPLICATE && !row_id.count)
         return placement_of(PLACE_REPLICATED);
-    Placement placement = placement_of(PLACE_SPREAD);
+    Placement placement = {PLACE_SPREAD, NULL, filled_distributions(stored)};
     ColumnList keys = columns_at(planner->arena, table, stored->hash_columns.items, stored->hash_columns.count);
     if (stored->layout == LAYOUT_HASH && keys.count) {
         placement_add(planner, &placement, keys, false);
-        placement.distributions = fixed_distributions(keys, conditions);
+        placement.distributions &= fixed_distributions(keys, conditions);
     }
     if (row_id.count)
         placement_add(planner, &placement, row_id, false);
