@@ -31,7 +31,7 @@ size_t frame_size(Text bytes) {
 }
 
 static bool rows_fit(const QueryRows *rows, size_t payload_bytes) {
-    if (rows->n_sizes != rows->n_distributions)
+    if (rows->n_sizes != rows->n_distributions || rows->n_sizes > DISTRIBUTION_COUNT)
         return false;
     size_t total = 0;
     for (size_t i = 0; i < rows->n_sizes; i++) {

@@ -58,32 +58,46 @@ static size_t directory_size(size_t column_count, bool checksums) {
     return HEADER_BYTES + column_count * 4 + (checksums ? column_count * 4 + 4 : 0);
 }
 
-Text group_builder_finish(GroupBuilder *builder, Effort effort, Arena *arena) {
-    size_t count = builder->column_count;
+Text row_group_pack(const Vector *const *columns, size_t count, uint32_t rows, Effort effort, Arena *scratch,
+                    Arena *arena) {
     bool checksums = effort == EFFORT_COMPACT;
     size_t directory = directory_size(count, checksums), bound = directory + READ_SLACK;
     for (size_t i = 0; i < count; i++)
-        bound += segment_size_bound(column_vector(&builder->columns[i]));
+        bound += segment_size_bound(columns[i]);
     uint8_t *start = arena_alloc(arena, bound), *out = start + directory;
     uint8_t *sizes = put_number(put_number(start, FORMAT_VERSION, 1), checksums ? HAS_CHECKSUMS : 0, 1);
-    sizes = put_number(put_number(sizes, count, 2), builder->rows, 4);
-    SCOPED_ARENA(scratch);
-    scratch.budget = builder->budget;
+    sizes = put_number(put_number(sizes, count, 2), rows, 4);
+    ArenaMark mark = arena_mark(scratch);
     for (size_t i = 0; i < count; i++) {
-        uint8_t *end = segment_encode(column_vector(&builder->columns[i]), effort, &scratch, out);
+        uint8_t *end = segment_encode(columns[i], effort, scratch, out);
         Text segment = {(const char *)out, (size_t)(end - out)};
         put_number(sizes + i * 4, segment.size, 4);
         if (checksums)
             put_number(sizes + (count + i) * 4, stored_checksum(segment), 4);
         out = end;
-        column_reset(&builder->columns[i]);
-        arena_reset(&scratch);
+        arena_rewind(scratch, mark);
     }
     if (checksums)
         put_number(start + directory - 4, stored_checksum((Text){(const char *)start, directory - 4}), 4);
     memset(out, 0, READ_SLACK);
-    builder->rows = 0;
     return (Text){(const char *)start, (size_t)(out - start) + READ_SLACK};
+}
+
+void group_builder_reset(GroupBuilder *builder) {
+    for (uint32_t i = 0; i < builder->column_count; i++)
+        column_reset(&builder->columns[i]);
+    builder->rows = 0;
+}
+
+Text group_builder_finish(GroupBuilder *builder, Effort effort, Arena *arena) {
+    SCOPED_ARENA(scratch);
+    scratch.budget = builder->budget;
+    const Vector **columns = RAW_ARRAY(&scratch, const Vector *, builder->column_count);
+    for (uint32_t i = 0; i < builder->column_count; i++)
+        columns[i] = column_vector(&builder->columns[i]);
+    Text packed = row_group_pack(columns, builder->column_count, builder->rows, effort, &scratch, arena);
+    group_builder_reset(builder);
+    return packed;
 }
 
 static bool damaged(Error *error) { return error_set(error, ERR_DAMAGED, "A row group's layout is damaged."); }

@@ -42,6 +42,12 @@ const Vector *group_builder_column(GroupBuilder *builder, uint32_t column);
 /* Encodes the rows into `arena` as one packed group, and empties the builder. */
 Text group_builder_finish(GroupBuilder *builder, Effort effort, Arena *arena);
 
+void group_builder_reset(GroupBuilder *builder);
+
+/* Encodes vectors from group_builder_column, or gathers and slices of them, as one packed group in `arena`. */
+Text row_group_pack(const Vector *const *columns, size_t count, uint32_t rows, Effort effort, Arena *scratch,
+                    Arena *arena);
+
 /* Finds the segments of a packed group, at any alignment, and checks its layout. */
 MUST_CHECK bool row_group_open(Text packed, Arena *arena, RowGroup *group, Error *error);
 

@@ -1,0 +1,222 @@
+/* lanes.c: works through a run's steps. A lane joins the first step whose inputs are complete, and takes one
+ * distribution after another. The last lane to leave a step tells its receivers that it has ended here. */
+#include "common/base/turns.h"
+#include "common/expr/wire.h"
+#include "dms/run.h"
+
+enum { NO_DISTRIBUTION = WHOLE_INPUT + 1 };
+
+/* One lane's work on one step. */
+typedef struct {
+    Run *run;
+    Step *step;
+    Outlet *outlet, client;
+    Mover *mover;
+    Worker *worker;
+} Shift;
+
+bool run_prepare(Run *run, Error *error) {
+    run->context.exprs = exprs_from_plan(&run->arena, run->context.plan, error);
+    return run->context.exprs != NULL;
+}
+
+static bool inputs_are_complete(const Run *run, const Step *step) {
+    FOR_EACH (leaf, step->route->leaves) {
+        const Step *input = (*leaf)->kind == OPERATOR_KIND__TEMP ? &run->steps[(*leaf)->scan->step] : NULL;
+        if (input && input->senders && !input->route->streamed)
+            return false;
+    }
+    return true;
+}
+
+/* A stream can hold its lanes for as long as its reader likes, so it overtakes no step that the reader may need. */
+static Step *ready_step(Run *run, bool *work_left) {
+    *work_left = false;
+    for (Step *step = run->steps; !run->stopped && step < run->steps + run->context.plan->n_steps; step++) {
+        if (!step->untaken)
+            continue;
+        bool in_order = !*work_left || !(step->route->streamed || run->lead);
+        if (in_order && step->state != STEP_OPENING && inputs_are_complete(run, step))
+            return step;
+        *work_left = true;
+    }
+    return NULL;
+}
+
+/* Under the lock. */
+static uint32_t take_distribution(Step *step) {
+    uint32_t distribution = step->untaken ? lowest_bit(step->untaken) : NO_DISTRIBUTION;
+    step->untaken &= step->untaken - 1;
+    return distribution;
+}
+
+static uint32_t next_distribution(Run *run, Step *step) {
+    turn_share();
+    pthread_mutex_lock(&run->lock);
+    uint32_t distribution = take_distribution(step);
+    pthread_mutex_unlock(&run->lock);
+    return distribution;
+}
+
+static Step *join_step(Run *run, uint32_t *distribution, bool *opens) {
+    bool paused = false, work_left;
+    Step *step;
+    pthread_mutex_lock(&run->lock);
+    while (!(step = ready_step(run, &work_left)) && work_left)
+        run_wait(run, &paused);
+    if (step) {
+        *distribution = take_distribution(step);
+        *opens = step->state == STEP_CLOSED;
+        step->state = *opens ? STEP_OPENING : STEP_OPEN;
+        step->lanes++;
+    }
+    pthread_mutex_unlock(&run->lock);
+    turn_resume(paused);
+    return step;
+}
+
+static bool open_step(Run *run, Step *step, Error *error) {
+    Tables *tables = run->dms->tables;
+    FOR_EACH (leaf, step->route->leaves) {
+        bool whole = (*leaf)->whole || step->plan->location != LOCATION__ALL_DISTRIBUTIONS;
+        if ((*leaf)->kind == OPERATOR_KIND__TABLE && whole &&
+            !tables->gather(tables, (*leaf)->scan, &run->stopped, error))
+            return false;
+    }
+    if (!(step->fragment = fragment_new(&run->context, step->plan, error)))
+        return false;
+    if (step_writes(step->plan) &&
+        !(step->writer = tables->write(tables, run->context.plan, step->plan, &run->budget, error)))
+        return false;
+    pthread_mutex_lock(&run->lock);
+    step->state = STEP_OPEN;
+    pthread_mutex_unlock(&run->lock);
+    pthread_cond_broadcast(&run->changed);
+    return true;
+}
+
+static void begin_shift(Shift *shift) {
+    Run *run = shift->run;
+    Step *step = shift->step;
+    if (step->writer) {
+        pthread_mutex_lock(&run->lock);
+        shift->outlet = step->writer->outlet(step->writer);
+        pthread_mutex_unlock(&run->lock);
+    } else if (step->plan->destination == DESTINATION__CLIENT) {
+        shift->client.sink = run->lead->client;
+        shift->outlet = &shift->client;
+    } else {
+        shift->mover = mover_new(run, step);
+        shift->outlet = mover_outlet(shift->mover);
+    }
+    shift->worker = worker_new(step->fragment, shift->outlet->sink);
+}
+
+/* What partial operators hold back counts as made in the lane's last distribution. */
+static bool run_distributions(Shift *shift, uint32_t distribution, Error *error) {
+    Outlet *outlet = shift->outlet;
+    while (distribution != NO_DISTRIBUTION) {
+        if (*shift->run->context.cancelled)
+            return cancelled_error(error);
+        if (outlet->begin)
+            outlet->begin(outlet, distribution);
+        if (!worker_run(shift->worker, distribution, error))
+            return false;
+        distribution = next_distribution(shift->run, shift->step);
+        if (distribution == NO_DISTRIBUTION && !worker_finish(shift->worker, error))
+            return false;
+        if (outlet->end && !outlet->end(outlet, error))
+            return false;
+    }
+    return true;
+}
+
+static void free_worker(Shift *shift) { g_clear_pointer(&shift->worker, worker_free); }
+
+/* A lane that is alone sends its last rows and the end in one frame, so it flushes here only if others remain. */
+static bool leave_step(Shift *shift, bool *last, Error *error) {
+    Run *run = shift->run;
+    pthread_mutex_lock(&run->lock);
+    *last = shift->step->lanes == 1;
+    pthread_mutex_unlock(&run->lock);
+    if (*last)
+        return true;
+    free_worker(shift);
+    if (shift->mover && !mover_flush(shift->mover, ENDING_NONE, error))
+        return false;
+    pthread_mutex_lock(&run->lock);
+    *last = --shift->step->lanes == 0;
+    pthread_mutex_unlock(&run->lock);
+    return true;
+}
+
+static Ending ending_of(Run *run, const Step *step) {
+    pthread_mutex_lock(&run->lock);
+    bool reports = run->steps_left == 1 && !run->lead && !run->routes.writes &&
+                   step->route->receivers == bit_of(CONTROL_NODE) && step_sends_rows(step->plan);
+    pthread_mutex_unlock(&run->lock);
+    return reports ? ENDING_QUERY : ENDING_STEP;
+}
+
+static void release_inputs(Run *run, const Step *step) {
+    FOR_EACH (leaf, step->route->leaves) {
+        Step *input = (*leaf)->kind == OPERATOR_KIND__TEMP ? &run->steps[(*leaf)->scan->step] : NULL;
+        if (input && --input->readers == 0)
+            temp_table_clear(&input->temp);
+    }
+}
+
+static bool finish_step(Shift *shift, Error *error) {
+    Run *run = shift->run;
+    Step *step = shift->step;
+    Ending ending = ending_of(run, step);
+    if (shift->mover && !mover_flush(shift->mover, ending, error))
+        return false;
+    if (step->writer && !(step->share = step->writer->finish(step->writer, error)))
+        return false;
+    free_worker(shift);
+    g_clear_pointer(&step->fragment, fragment_free);
+    pthread_mutex_lock(&run->lock);
+    release_inputs(run, step);
+    step->senders &= ~bit_of(run->dms->node);
+    run->steps_left--;
+    run->reported |= ending == ENDING_QUERY;
+    pthread_mutex_unlock(&run->lock);
+    pthread_cond_broadcast(&run->changed);
+    return true;
+}
+
+static bool work_on_step(Run *run, Step *step, uint32_t distribution, Error *error) {
+    Shift shift = {run, step};
+    bool last;
+    begin_shift(&shift);
+    bool ok = run_distributions(&shift, distribution, error) && leave_step(&shift, &last, error) &&
+              (!last || finish_step(&shift, error));
+    free_worker(&shift);
+    mover_free(shift.mover);
+    return ok;
+}
+
+void run_lane(Run *run) {
+    uint32_t distribution;
+    bool opens;
+    Error error;
+    for (Step *step; (step = join_step(run, &distribution, &opens));)
+        if ((opens && !open_step(run, step, &error)) || !work_on_step(run, step, distribution, &error))
+            run_fail(run, &error);
+}
+
+void run_close_steps(Run *run) {
+    pthread_mutex_lock(&run->lock);
+    run->closed = true;
+    while (run->deliveries)
+        pthread_cond_wait(&run->changed, &run->lock);
+    pthread_mutex_unlock(&run->lock);
+    for (size_t i = 0; run->steps && i < run->context.plan->n_steps; i++) {
+        Step *step = &run->steps[i];
+        g_clear_pointer(&step->fragment, fragment_free);
+        if (step->writer)
+            step->writer->free(step->writer);
+        temp_table_clear(&step->temp);
+    }
+}

@@ -1,0 +1,127 @@
+/* lead.c: the control node's side of a query. */
+#include "common/segment/part.h"
+#include "dms/run.h"
+
+void lead_note_done(Run *run, uint32_t node, const Frame *frame) {
+    run->busy_nodes &= ~bit_of(node);
+    if (frame && frame->message->body_case == NODE_MESSAGE__BODY_DONE && frame->message->done->n_shares)
+        LIST_PUSH(&run->arena, run->reports, frame_copy(frame));
+}
+
+static Text pack_plan(Arena *arena, const Plan *plan) {
+    uint8_t *bytes = arena_alloc(arena, plan__get_packed_size(plan));
+    return (Text){(char *)bytes, plan__pack(plan, bytes)};
+}
+
+/* The run's lock keeps a cancel from overtaking the start. */
+static bool send_start(Run *run, Text plan, Error *error) {
+    QueryStart start = QUERY_START__INIT;
+    start.query = run->id;
+    start.turn = run->turn;
+    bool ok = true;
+    pthread_mutex_lock(&run->lock);
+    FOR_EACH_BIT (node, run->stopped ? 0 : run->routes.nodes & ~bit_of(CONTROL_NODE)) {
+        if (!(ok = link_send_with(run->links[node], &NODE_MESSAGE(START, .start = &start), &plan, 1, error)))
+            break;
+        run->busy_nodes |= bit_of(node);
+    }
+    pthread_mutex_unlock(&run->lock);
+    return ok;
+}
+
+static bool start_nodes(Run *run, Error *error) {
+    SCOPED_ARENA(arena);
+    Text plan = pack_plan(&arena, run->context.plan);
+    pthread_mutex_lock(&run->dms->starting);
+    bool ok =
+        run_enter(run, error) && (!*run->lead->cancelled || cancelled_error(error)) && send_start(run, plan, error);
+    pthread_mutex_unlock(&run->dms->starting);
+    return ok;
+}
+
+/* Without writes, the client has all that it wants once this node's steps are over. */
+static bool await_nodes(Run *run) {
+    bool complete = run->steps_left == 0 && !run->routes.writes && run->routes.nodes & bit_of(CONTROL_NODE);
+    if (complete)
+        run_cancel(run);
+    pthread_mutex_lock(&run->lock);
+    while (run->busy_nodes)
+        pthread_cond_wait(&run->changed, &run->lock);
+    bool ok = complete || !run->stopped;
+    pthread_mutex_unlock(&run->lock);
+    return ok;
+}
+
+static Part *copy_part(Arena *arena, const Part *part) {
+    SCOPED_ARENA(scratch);
+    uint8_t *bytes = arena_alloc(&scratch, part__get_packed_size(part));
+    ProtobufCAllocator allocator = arena_protobuf(arena);
+    return part__unpack(&allocator, part__pack(part, bytes), bytes);
+}
+
+static bool merge_shares(Run *run, const Step *step, Error *error) {
+    LIST(Part *) shares = {0};
+    FOR_EACH (report, run->reports) {
+        const QueryDone *done = (*report)->message->done;
+        for (size_t i = 0; i < done->n_shares; i++)
+            if (done->shares[i]->step == step->index && done->shares[i]->part)
+                LIST_PUSH(&run->arena, shares, done->shares[i]->part);
+    }
+    if (shares.count != bit_count(step->route->runners))
+        return error_set(error, ERR_PROTOCOL, "A node did not report what it wrote to %s.",
+                         step->plan->write->table_name);
+    run->lead->written[step->plan->write->target] =
+        copy_part(run->lead->arena, part_merge(&run->arena, shares.items, shares.count));
+    return true;
+}
+
+static bool run_with_nodes(Run *run, Error *error) {
+    if (!start_nodes(run, error))
+        run_fail(run, error);
+    /* The loop's thread shares the arena from here on. */
+    pthread_mutex_lock(&run->lock);
+    bool prepared = run->steps_left == 0 || run_prepare(run, error);
+    pthread_mutex_unlock(&run->lock);
+    if (!prepared)
+        run_fail(run, error);
+    run_lane(run);
+    bool ok = await_nodes(run);
+    run_leave(run);
+    if (!ok)
+        *error = run->error;
+    for (size_t i = 0; ok && i < run->context.plan->n_steps; i++)
+        ok = !step_writes(run->steps[i].plan) || merge_shares(run, &run->steps[i], error);
+    return ok;
+}
+
+/* No other thread knows of such a run, so it needs no flag of its own to be stopped by. */
+static bool run_alone(Run *run, Error *error) {
+    run->context.cancelled = run->lead->cancelled;
+    if (!run_prepare(run, error))
+        return false;
+    run_lane(run);
+    if (run->stopped)
+        *error = run->error;
+    return !run->stopped;
+}
+
+bool dms_lead(Dms *dms, const Lead *lead, Error *error) {
+    Run *run = run_new(dms, 0, lead->turn);
+    run->lead = lead;
+    run->context.host = lead->host;
+    run_set_plan(run, lead->plan, lead->routes);
+    bool ok = lead->routes.nodes & ~bit_of(CONTROL_NODE) ? run_with_nodes(run, error) : run_alone(run, error);
+    run_close_steps(run);
+    run_unref(run);
+    return ok;
+}
+
+void dms_notice_cancels(Dms *dms) {
+    GHashTableIter runs;
+    pthread_mutex_lock(&dms->lock);
+    g_hash_table_iter_init(&runs, dms->runs);
+    for (Run *run; g_hash_table_iter_next(&runs, NULL, (void **)&run);)
+        if (*run->lead->cancelled)
+            run_cancel(run);
+    pthread_mutex_unlock(&dms->lock);
+}

@@ -1,0 +1,129 @@
+/* run.h: one query on one node. The files of dms/ share this, and nothing else includes it.
+ * Locks are taken in the order: Dms.starting, Dms.lock, Run.lock, then a temp table's or a link's. */
+#pragma once
+#include "dms/dms.h"
+#include "dms/temp_table.h"
+
+struct Dms {
+    const Settings *settings;
+    uint32_t node;
+    Tables *tables;
+    Budget budget, temp_budget; /* the second is part of the first */
+    GThreadPool *pool;
+    pthread_mutex_t starting; /* the control node sends queries in the order of their ids */
+
+    pthread_mutex_t lock;
+    pthread_cond_t emptied;
+    GHashTable *runs; /* by id; each has a reference */
+    uint64_t newest_query;
+    Link *links[MOST_NODES + 1];
+
+    GQueue early; /* the loop's thread's: rows that came before their query */
+};
+
+typedef enum { STEP_CLOSED, STEP_OPENING, STEP_OPEN } StepState;
+
+typedef struct {
+    uint32_t index;
+    const PlanStep *plan;
+    const Route *route;
+    TempTable temp;
+    Fragment *fragment;
+    TableWriter *writer;
+    Part *share;
+
+    /* Under the run's lock. */
+    StepState state;
+    uint64_t untaken;    /* distributions, or WHOLE_INPUT, that no lane has begun */
+    uint32_t lanes;      /* at work on it */
+    uint64_t senders;    /* nodes from which more rows may come */
+    uint32_t readers;    /* scans of its temp table in steps that have yet to finish here */
+    size_t unread_bytes; /* of a stream: sent, and not yet credited */
+} Step;
+
+typedef struct {
+    Inputs inputs;
+    Dms *dms;
+    uint64_t id;
+    uint32_t turn;
+    gatomicrefcount references;
+    Budget budget;
+    Arena arena; /* not used once lanes run, except under the lock */
+    ExecContext context;
+    Routes routes;
+    Step *steps;
+    const Lead *lead;            /* on the control node */
+    Link *links[MOST_NODES + 1]; /* to the other nodes that take part */
+    atomic_bool stopped;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    Error error;           /* why it stopped */
+    uint32_t lanes;        /* not yet ended */
+    uint32_t deliveries;   /* rows from other nodes that are being put into temp tables */
+    uint32_t steps_left;   /* to finish here */
+    bool closed;           /* its steps are gone, and on the control node its plan may be too */
+    bool reported;         /* a compute node has said that it is done */
+    uint64_t busy_nodes;   /* on the control node: those that have not said so */
+    LIST(Frame *) reports; /* on the control node: with shares of written parts */
+} Run;
+
+/* run.c */
+
+Run *run_new(Dms *dms, uint64_t id, uint32_t turn);
+void run_set_plan(Run *run, const Plan *plan, Routes routes);
+void run_unref(Run *run);
+
+/* Takes links to the other nodes of the plan, and enters the run where frames will find it. It is entered even when
+ * this fails, for a node that is away. */
+MUST_CHECK bool run_enter(Run *run, Error *error);
+void run_leave(Run *run);
+
+/* The first error is the one that counts. On the control node it also cancels the other nodes. */
+void run_fail(Run *run, const Error *error);
+void run_cancel(Run *run);
+
+/* Waits for `changed`, under the lock and without a turn. Call turn_resume(*paused) after unlocking. */
+void run_wait(Run *run, bool *paused);
+
+bool cancelled_error(Error *error);
+bool node_lost_error(Error *error, uint32_t node);
+
+/* lanes.c: a lane is one thread's share of a run. */
+
+/* Does what must precede every lane. */
+MUST_CHECK bool run_prepare(Run *run, Error *error);
+
+/* Works on steps until none has anything left to begin, or the run stops. */
+void run_lane(Run *run);
+
+/* Frees what the steps hold, once all lanes have ended. Rows that come later are dropped. */
+void run_close_steps(Run *run);
+
+/* mover.c: the outlet of a step that fills a temp table. */
+
+typedef struct Mover Mover;
+
+Mover *mover_new(Run *run, Step *step);
+Outlet *mover_outlet(Mover *mover);
+void mover_free(Mover *mover);
+
+typedef enum {
+    ENDING_NONE,
+    ENDING_STEP,  /* this node has no more rows for the step */
+    ENDING_QUERY, /* nor anything else to do */
+} Ending;
+
+MUST_CHECK bool mover_flush(Mover *mover, Ending ending, Error *error);
+
+/* How far a stream's sender may be ahead of its reader. */
+size_t stream_window(const Step *step);
+
+/* follow.c: a compute node's side of a query. */
+
+void follow_start(Dms *dms, Link *link, const Frame *frame);
+
+/* lead.c */
+
+/* Under the lock. */
+void lead_note_done(Run *run, uint32_t node, const Frame *frame);
