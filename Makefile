@@ -3,7 +3,7 @@ BUILD ?= $(if $(SANITIZE),build/sanitize,build)
 OPTIMIZE ?= $(if $(SANITIZE),-O1,-O2)
 MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
-PACKAGES := lmdb libevent libevent_pthreads libprotobuf-c libxxhash liblz4 libzstd openssl libargon2 icu-uc icu-i18n \
+PACKAGES := lmdb libevent libevent_pthreads libprotobuf-c libxxhash liblz4 libzstd zlib openssl libargon2 icu-uc icu-i18n \
             glib-2.0 jansson libxml-2.0 libedit
 CPPFLAGS += -I. -I$(BUILD) -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers

@@ -1,0 +1,309 @@
+/* csv.c: see csv.h. Whether a line break ends a row depends on every quote before it, so the place where a share's
+ * rows begin is found by skipping forward from the nearest place that is known. Skipping is many times as fast as
+ * reading, and a share that was read leaves the next one's beginning behind. */
+#include "common/files/csv.h"
+
+#include <glib.h>
+#include <inttypes.h>
+
+#include "common/files/fields.h"
+#include "common/types/text.h"
+
+enum { LONGEST_TERMINATOR = 64, MOST_FILE_FIELDS = 65536 };
+
+struct CsvSource {
+    const PlanFile *plan;
+    Dialect dialect;
+    DateOrder order;
+    uint64_t total_bytes;
+    GMutex lock;
+    /* For a share that begins inside a file, where its first row begins there. 0 until known. */
+    uint64_t first_rows[DISTRIBUTION_COUNT + 1];
+};
+
+/* One call of csv_read. */
+typedef struct {
+    CsvSource *source;
+    Sink *sink;
+    Arena arena, scratch;
+    FieldReader *readers;
+    const FileEntry *file;
+    Splitter splitter;
+} Reading;
+
+static Text text_of_bytes(ProtobufCBinaryData bytes, Text otherwise) {
+    return bytes.len ? (Text){(const char *)bytes.data, bytes.len} : otherwise;
+}
+
+static bool contains(Text text, Text part) { return part.size && memmem(text.data, text.size, part.data, part.size); }
+
+static bool check_dialect(const Dialect *dialect, Text quote, Error *error) {
+    const char *fault = NULL;
+    if (quote.size > 1)
+        fault = "FIELDQUOTE must be one single-byte character";
+    else if (MAX(dialect->field_end.size, dialect->row_end.size) > LONGEST_TERMINATOR)
+        fault = "A terminator may have at most 64 bytes";
+    else if (contains(dialect->field_end, dialect->row_end))
+        fault = "FIELDTERMINATOR must not contain ROWTERMINATOR";
+    else if (contains(dialect->field_end, quote) || contains(dialect->row_end, quote) ||
+             (dialect->drops_return && dialect->quote == '\r'))
+        fault = "A terminator must not contain FIELDQUOTE";
+    else if (dialect->fields > MOST_FILE_FIELDS)
+        fault = "A field number may be at most 65536";
+    return !fault || error_set(error, ERR_NOT_SUPPORTED, "%s.", fault);
+}
+
+CsvSource *csv_source_new(const PlanFile *file, Error *error) {
+    Text quote = text_of_bytes(file->quote, TEXT(""));
+    CsvSource source = {file,
+                        {text_of_bytes(file->field_terminator, TEXT(",")),
+                         text_of_bytes(file->row_terminator, TEXT("\n")), file->row_terminator.len == 0,
+                         quote.size ? (uint8_t)quote.data[0] : NO_QUOTE, MAX(file->field_count, 1)}};
+    for (size_t i = 0; i < file->n_columns; i++)
+        source.dialect.fields = MAX(source.dialect.fields, MIN(file->columns[i]->field, MOST_FILE_FIELDS) + 1);
+    for (size_t i = 0; i < file->n_files; i++)
+        source.total_bytes += file->files[i]->bytes;
+    if (!check_dialect(&source.dialect, quote, error))
+        return NULL;
+    if (*file->date_format && !date_order_find(file->date_format, &source.order)) {
+        error_set(error, ERR_NOT_SUPPORTED, "'%s' is not a DATEFORMAT.", file->date_format);
+        return NULL;
+    }
+    CsvSource *copy = g_memdup2(&source, sizeof source);
+    g_mutex_init(&copy->lock);
+    return copy;
+}
+
+void csv_source_free(CsvSource *source) {
+    if (source)
+        g_mutex_clear(&source->lock);
+    g_free(source);
+}
+
+/* Lines are counted only for a message, by reading the file again. 0 if that fails. */
+static uint64_t line_at(const Reading *reading, uint64_t offset) {
+    Error ignored;
+    TextStream *stream = text_stream_open(reading->file, reading->source->plan->encoding, &ignored);
+    Text row_end = reading->source->dialect.row_end;
+    char line_end = contains(row_end, TEXT("\n")) ? '\n' : row_end.data[row_end.size - 1], text[32 << 10];
+    uint64_t line = stream != NULL;
+    for (size_t size = 1; line && offset && size; offset -= size) {
+        if (!text_stream_read(stream, text, sizeof text, &size, &ignored))
+            line = size = 0;
+        size = MIN(size, offset);
+        for (size_t i = 0; i < size; i++)
+            line += text[i] == line_end;
+    }
+    text_stream_close(stream);
+    return line;
+}
+
+static const char *column_name(Reading *reading, uint32_t field) {
+    const PlanFile *plan = reading->source->plan;
+    for (size_t i = 0; i < plan->n_columns; i++)
+        if (plan->columns[i]->field == field)
+            return arena_printf(&reading->scratch, "%u (%s)", field + 1, plan->columns[i]->name);
+    return arena_printf(&reading->scratch, "%u", field + 1);
+}
+
+static Field field_of(const Splitter *splitter, uint32_t row, uint32_t field) {
+    return splitter->fields.items[(size_t)row * splitter->dialect->fields + field];
+}
+
+static bool fail_row(Reading *reading, const SplitRow *row, uint32_t field, Text value, int32_t number,
+                     const char *reason, Error *error) {
+    g_autofree char *shown = g_utf8_make_valid(value.data, text_shown(value));
+    return error_set(error, number, "Cannot load the file '%s' at line %" PRIu64 ", column %s: '%s%s' %s.",
+                     reading->file->path, line_at(reading, reading->splitter.offset + row->start),
+                     column_name(reading, field), shown, (size_t)text_shown(value) < value.size ? "..." : "", reason);
+}
+
+static Text row_text(const Splitter *splitter, const SplitRow *row) {
+    Text text = {splitter->text + row->start, row->end - row->start};
+    text.size -= MIN(text.size, splitter->dialect->row_end.size);
+    text.size -= splitter->dialect->drops_return && text.size && text.data[text.size - 1] == '\r';
+    return text;
+}
+
+static bool has_its_fields(const CsvSource *source, const SplitRow *row) {
+    return row->fields == source->dialect.fields ||
+           (row->fields > source->dialect.fields && source->plan->skips_extra_fields);
+}
+
+static bool fail_shape(Reading *reading, const SplitRow *row, Error *error) {
+    const Splitter *splitter = &reading->splitter;
+    Text text = row_text(splitter, row);
+    uint32_t expected = splitter->dialect->fields;
+    if (row->flaw == ROW_UNCLOSED_QUOTE)
+        return fail_row(reading, row, row->flawed_field, text, ERR_FILE_ENDS_IN_ROW,
+                        "has a quote that is not closed before the file ends", error);
+    if (row->flaw)
+        return fail_row(reading, row, row->flawed_field, text, ERR_BAD_FIELD,
+                        "has text after a closing quote. A quote inside a quoted field must be doubled", error);
+    bool cut_short = row->fields < expected && splitter->added_ending;
+    const char *reason =
+        arena_printf(&reading->scratch, "has %u field%s where %u %s expected. Check FIELDTERMINATOR and ROWTERMINATOR",
+                     row->fields, row->fields == 1 ? "" : "s", expected, expected == 1 ? "is" : "are");
+    return fail_row(reading, row, MIN(row->fields, expected), text,
+                    cut_short ? ERR_FILE_ENDS_IN_ROW : ERR_FIELD_RUNS_ON, reason, error);
+}
+
+static bool fail_value(Reading *reading, uint32_t row, Error *error) {
+    static const char *const REASONS[] = {
+        [FIELD_MISSING] = "is empty, and NULL is not allowed in this column of type",
+        [FIELD_UNCONVERTIBLE] = "does not convert to",
+        [FIELD_TOO_LONG] = "is too long for",
+        [FIELD_NOT_UTF8] = "is not UTF-8 (check the file's encoding), so it does not convert to",
+    };
+    const Splitter *splitter = &reading->splitter;
+    for (const FieldReader *reader = reading->readers;; reader++) {
+        Value value;
+        Field field = field_of(splitter, row, reader->column->field);
+        FieldFault fault = field_convert(reader, splitter, field, &value, &reading->scratch);
+        if (fault == FIELD_FINE)
+            continue;
+        const char *type = type_spelling(&reading->scratch, reader->type);
+        return fail_row(reading, &splitter->rows.items[row], reader->column->field, splitter_text(splitter, field),
+                        fault == FIELD_TOO_LONG ? ERR_FIELD_TOO_LONG : ERR_BAD_FIELD,
+                        arena_printf(&reading->scratch, "%s %s", REASONS[fault], type), error);
+    }
+}
+
+/* Drops empty lines, which are NULLs only in a file of one field. Stops at a row of the wrong shape, and returns it. */
+static const SplitRow *keep_whole_rows(Reading *reading) {
+    Splitter *splitter = &reading->splitter;
+    uint32_t kept = 0, total = splitter->row_count;
+    size_t width = splitter->dialect->fields;
+    const SplitRow *misshapen = NULL;
+    for (uint32_t i = 0; i < total && !misshapen; i++) {
+        const SplitRow *row = &splitter->rows.items[i];
+        if (row->flaw || !has_its_fields(reading->source, row)) {
+            misshapen = row->flaw || row_text(splitter, row).size ? row : NULL;
+        } else if (kept++ != i) {
+            splitter->rows.items[kept - 1] = *row;
+            memcpy(splitter->fields.items + (kept - 1) * width, splitter->fields.items + i * width,
+                   width * sizeof(Field));
+        }
+    }
+    splitter->row_count = kept;
+    return misshapen;
+}
+
+static bool push_rows(Reading *reading, Error *error) {
+    Arena *scratch = &reading->scratch;
+    arena_reset(scratch);
+    const SplitRow *misshapen = keep_whole_rows(reading);
+    uint32_t rows = reading->splitter.row_count, count = (uint32_t)reading->source->plan->n_columns;
+    uint8_t *bad = arena_zeroed(scratch, rows);
+    const Vector **columns = RAW_ARRAY(scratch, const Vector *, count);
+    for (uint32_t i = 0; i < count; i++)
+        columns[i] = field_reader_run(&reading->readers[i], &reading->splitter, bad, scratch);
+    const uint8_t *first_bad = memchr(bad, 1, rows);
+    if (first_bad)
+        return fail_value(reading, (uint32_t)(first_bad - bad), error);
+    if (misshapen)
+        return fail_shape(reading, misshapen, error);
+    return !rows || reading->sink->push(reading->sink, batch_new(scratch, columns, count, rows), error);
+}
+
+/* With the wrong terminator or quote, the whole file would pass for its heading, and load as no rows. */
+static bool skip_heading(Reading *reading, Error *error) {
+    Splitter *splitter = &reading->splitter;
+    for (uint64_t row = 1; row < reading->source->plan->first_row; row += splitter->row_count) {
+        uint64_t near = splitter_position(splitter) + 1;
+        if (!splitter_take(splitter, near, 1, error))
+            return false;
+        if (splitter->row_count == 0)
+            break;
+        const SplitRow *skipped = splitter->rows.items;
+        Text text = row_text(splitter, skipped);
+        if (skipped->flaw == ROW_UNCLOSED_QUOTE)
+            return fail_shape(reading, skipped, error);
+        if (splitter->added_ending && (contains(text, TEXT("\n")) || contains(text, TEXT("\r"))))
+            return fail_row(reading, skipped, 0, text, ERR_FIELD_RUNS_ON,
+                            "runs on to the end of the file. Check ROWTERMINATOR", error);
+    }
+    return true;
+}
+
+/* Among the bytes of all the files. */
+static uint64_t share_start(const CsvSource *source, uint32_t share) {
+    return (uint64_t)((Uint128)source->total_bytes * share / DISTRIBUTION_COUNT);
+}
+
+/* Goes to the first row of a share that begins inside the file, which itself begins at `file_start`. */
+static bool find_first_row(Reading *reading, uint32_t share, uint64_t file_start, Error *error) {
+    CsvSource *source = reading->source;
+    Splitter *splitter = &reading->splitter;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    uint32_t known = share;
+    while (share_start(source, known) > file_start && !source->first_rows[known])
+        known--;
+    if (share_start(source, known) > file_start)
+        splitter_seek(splitter, source->first_rows[known]);
+    else if (!skip_heading(reading, error))
+        return false;
+    while (known++ < share) {
+        if (!splitter_skip(splitter, share_start(source, known) - file_start, error))
+            return false;
+        source->first_rows[known] = splitter_position(splitter);
+    }
+    return true;
+}
+
+static bool read_rows(Reading *reading, uint32_t share, uint64_t file_start, Error *error) {
+    CsvSource *source = reading->source;
+    Splitter *splitter = &reading->splitter;
+    bool whole = share == CSV_ALL_SHARES, splits = !whole && text_stream_can_seek(splitter->stream);
+    bool begins_inside = !whole && share_start(source, share) > file_start;
+    bool ends_inside = splits && share_start(source, share + 1) < file_start + reading->file->bytes;
+    if (begins_inside && !splits)
+        return true;
+    if (!(begins_inside ? find_first_row(reading, share, file_start, error) : skip_heading(reading, error)))
+        return false;
+    uint64_t until = ends_inside ? share_start(source, share + 1) - file_start : UINT64_MAX;
+    while (!reading->sink->satisfied) {
+        if (!splitter_take(splitter, until, BATCH_ROWS, error))
+            return false;
+        if (splitter->row_count == 0)
+            break;
+        if (!push_rows(reading, error))
+            return false;
+    }
+    if (ends_inside && !reading->sink->satisfied) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+        source->first_rows[share + 1] = splitter_position(splitter);
+    }
+    return true;
+}
+
+static bool read_file(Reading *reading, uint32_t share, uint64_t file_start, Error *error) {
+    CsvSource *source = reading->source;
+    TextStream *stream = text_stream_open(reading->file, source->plan->encoding, error);
+    if (!stream)
+        return false;
+    reading->splitter = (Splitter){&source->dialect, reading->file->path, stream, reading->arena.budget};
+    bool ok = read_rows(reading, share, file_start, error);
+    splitter_free(&reading->splitter);
+    text_stream_close(stream);
+    return ok;
+}
+
+bool csv_read(CsvSource *source, uint32_t share, Budget *budget, Sink *sink, Error *error) {
+    const PlanFile *plan = source->plan;
+    uint64_t start = share == CSV_ALL_SHARES ? 0 : share_start(source, share);
+    uint64_t end = share == CSV_ALL_SHARES ? source->total_bytes : share_start(source, share + 1), file_start = 0;
+    Reading reading = {source, sink, {.budget = budget}, {.budget = budget}};
+    reading.readers = RAW_ARRAY(&reading.arena, FieldReader, plan->n_columns);
+    for (size_t i = 0; i < plan->n_columns; i++)
+        reading.readers[i] = field_reader_new(&reading.arena, plan->columns[i], source->order);
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->n_files && !sink->satisfied; file_start += plan->files[i++]->bytes) {
+        reading.file = plan->files[i];
+        if (MAX(start, file_start) < MIN(end, file_start + reading.file->bytes))
+            ok = read_file(&reading, share, file_start, error);
+    }
+    arena_free(&reading.arena);
+    arena_free(&reading.scratch);
+    return ok;
+}

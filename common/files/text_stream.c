@@ -1,0 +1,193 @@
+/* text_stream.c: see text_stream.h. Files are read and not mapped, so one that shrinks is an error and not a crash. */
+#include "common/files/text_stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <iconv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { STAGE_BYTES = 64 << 10, MARK_BYTES = 4 };
+
+struct TextStream {
+    const FileEntry *file;
+    int fd;
+    uint64_t position, mark_size; /* in the file */
+    bool zipped, inside_member;
+    z_stream inflater;
+    const char *charset; /* NULL for UTF-8 */
+    iconv_t decoder;
+    size_t staged_start, staged_end;
+    /* Left uninitialized. */
+    char staged[STAGE_BYTES]; /* inflated, and not yet decoded */
+    uint8_t zipped_bytes[STAGE_BYTES];
+};
+
+static bool cannot_read(const TextStream *stream, const char *reason, Error *error) {
+    return error_set(error, ERR_FILE_UNREADABLE, "Cannot read the file '%s': %s.", stream->file->path, reason);
+}
+
+static bool read_file(TextStream *stream, void *out, size_t room, size_t *size, Error *error) {
+    uint64_t wanted = MIN(room, stream->file->bytes - MIN(stream->position, stream->file->bytes));
+    for (*size = 0; *size < wanted;) {
+        ssize_t got = pread(stream->fd, (char *)out + *size, wanted - *size, (off_t)stream->position);
+        if (got <= 0 && (got == 0 || errno != EINTR))
+            return cannot_read(stream, got ? g_strerror(errno) : "it has become shorter", error);
+        *size += MAX(got, 0);
+        stream->position += MAX(got, 0);
+    }
+    return true;
+}
+
+/* A gzip file is one or more members, and nothing else. */
+static bool read_inflated(TextStream *stream, void *out, size_t room, size_t *size, Error *error) {
+    z_stream *inflater = &stream->inflater;
+    inflater->next_out = out;
+    inflater->avail_out = (uInt)room;
+    while (inflater->avail_out) {
+        if (inflater->avail_in == 0) {
+            if (!read_file(stream, stream->zipped_bytes, STAGE_BYTES, size, error))
+                return false;
+            if (*size == 0 && !stream->inside_member)
+                break;
+            inflater->next_in = stream->zipped_bytes;
+            inflater->avail_in = (uInt)*size;
+        }
+        int status = inflate(inflater, Z_NO_FLUSH);
+        stream->inside_member = status != Z_STREAM_END;
+        if (status == Z_STREAM_END)
+            inflateReset(inflater);
+        else if (status != Z_OK)
+            return cannot_read(
+                stream, status == Z_BUF_ERROR ? "its gzip data is cut short" : "its gzip data is damaged", error);
+    }
+    *size = room - inflater->avail_out;
+    return true;
+}
+
+static bool read_bytes(TextStream *stream, char *out, size_t room, size_t *size, Error *error) {
+    return (stream->zipped ? read_inflated : read_file)(stream, out, room, size, error);
+}
+
+static bool stage(TextStream *stream, size_t room, size_t *added, Error *error) {
+    size_t left = stream->staged_end - stream->staged_start;
+    memmove(stream->staged, stream->staged + stream->staged_start, left);
+    if (!read_bytes(stream, stream->staged + left, room - left, added, error))
+        return false;
+    stream->staged_start = 0;
+    stream->staged_end = left + *added;
+    return true;
+}
+
+static bool staged_starts_with(const TextStream *stream, Text mark) {
+    return stream->staged_end >= mark.size && memcmp(stream->staged, mark.data, mark.size) == 0;
+}
+
+static bool find_encoding(TextStream *stream, FileEncoding encoding, Error *error) {
+    static const struct {
+        Text mark;
+        const char *charset;
+    } MARKS[] = {{{"\xEF\xBB\xBF", 3}, NULL},
+                 {{"\xFF\xFE\0\0", 4}, "UTF-32LE"},
+                 {{"\0\0\xFE\xFF", 4}, "UTF-32BE"},
+                 {{"\xFF\xFE", 2}, "UTF-16LE"},
+                 {{"\xFE\xFF", 2}, "UTF-16BE"}};
+    stream->charset = encoding == FILE_ENCODING__UTF16    ? "UTF-16LE"
+                      : encoding == FILE_ENCODING__CP1252 ? "CP1252"
+                                                          : NULL;
+    for (size_t i = 0; i < COUNT_OF(MARKS) && !stream->mark_size; i++) {
+        if (staged_starts_with(stream, MARKS[i].mark)) {
+            stream->charset = MARKS[i].charset;
+            stream->staged_start = stream->mark_size = MARKS[i].mark.size;
+        }
+    }
+    if (stream->charset && (stream->decoder = iconv_open("UTF-8", stream->charset)) == (iconv_t)-1) {
+        stream->charset = NULL;
+        return cannot_read(stream, "this system lacks its encoding", error);
+    }
+    return true;
+}
+
+static bool start(TextStream *stream, FileEncoding encoding, Error *error) {
+    struct stat status;
+    size_t size;
+    if (stream->fd < 0 && errno == ENOENT)
+        return error_set(error, ERR_NO_SUCH_FILE, "The file '%s' does not exist.", stream->file->path);
+    if (stream->fd < 0 || fstat(stream->fd, &status) != 0)
+        return cannot_read(stream, g_strerror(errno), error);
+    if (!S_ISREG(status.st_mode))
+        return cannot_read(stream, "it is not a regular file", error);
+    if (!stage(stream, MARK_BYTES, &size, error))
+        return false;
+    if (staged_starts_with(stream, TEXT("\x1F\x8B"))) {
+        stream->zipped = inflateInit2(&stream->inflater, 16 + MAX_WBITS) == Z_OK;
+        stream->position = stream->staged_end = 0;
+        if (!stream->zipped)
+            return cannot_read(stream, "there is no memory to inflate it", error);
+        if (!stage(stream, MARK_BYTES, &size, error))
+            return false;
+    }
+    return find_encoding(stream, encoding, error);
+}
+
+TextStream *text_stream_open(const FileEntry *file, FileEncoding encoding, Error *error) {
+    TextStream *stream = memset(g_malloc(sizeof *stream), 0, offsetof(TextStream, staged));
+    stream->file = file;
+    stream->fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (start(stream, encoding, error))
+        return stream;
+    text_stream_close(stream);
+    return NULL;
+}
+
+void text_stream_close(TextStream *stream) {
+    if (!stream)
+        return;
+    if (stream->fd >= 0)
+        close(stream->fd);
+    if (stream->zipped)
+        inflateEnd(&stream->inflater);
+    if (stream->charset)
+        iconv_close(stream->decoder);
+    g_free(stream);
+}
+
+bool text_stream_can_seek(const TextStream *stream) { return !stream->zipped && !stream->charset; }
+
+void text_stream_seek(TextStream *stream, uint64_t offset) {
+    assert(text_stream_can_seek(stream));
+    stream->position = stream->mark_size + offset;
+    stream->staged_start = stream->staged_end = 0;
+}
+
+/* Text before a bad character is given first, so that a bad row there is reported first too. */
+static bool read_decoded(TextStream *stream, char *out, size_t room, size_t *size, Error *error) {
+    for (size_t added = 1;;) {
+        char *from = stream->staged + stream->staged_start, *to = out;
+        size_t left = stream->staged_end - stream->staged_start;
+        bool invalid = iconv(stream->decoder, &from, &left, &to, &room) == (size_t)-1 && errno == EILSEQ;
+        stream->staged_start = stream->staged_end - left;
+        *size = (size_t)(to - out);
+        if (*size || (!added && !left))
+            return true;
+        if (invalid || !added)
+            return error_set(error, ERR_BAD_FIELD, "The file '%s' is not valid %s text.", stream->file->path,
+                             stream->charset);
+        if (!stage(stream, STAGE_BYTES, &added, error))
+            return false;
+    }
+}
+
+bool text_stream_read(TextStream *stream, char *out, size_t room, size_t *size, Error *error) {
+    if (stream->charset)
+        return read_decoded(stream, out, room, size, error);
+    size_t staged = stream->staged_end - stream->staged_start;
+    memcpy(out, stream->staged + stream->staged_start, staged);
+    stream->staged_start = stream->staged_end;
+    if (!read_bytes(stream, out + staged, room - staged, size, error))
+        return false;
+    *size += staged;
+    return true;
+}
