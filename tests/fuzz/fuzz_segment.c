@@ -1,0 +1,35 @@
+/* Opens bytes as a row group, and decodes each segment that passes as sound for some type. */
+#include "common/segment/segment.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void decode(Text bytes, uint32_t rows, Type type, Arena *arena) {
+    Segment segment;
+    if (!rows || !segment_open(bytes, rows, type, &segment) || !segment_is_sound(&segment))
+        return;
+    DictionaryCache cache = {0};
+    const Vector *all = segment_decode(&segment, (Rows){.count = rows}, &cache, arena);
+    const Vector *ends = segment_decode(&segment, (Rows){(uint32_t[]){rows - 1, 0}, 0, 2}, NULL, arena);
+    Value a = vector_value(all, rows - 1), b = vector_value(ends, 0);
+    assert(a.is_null == b.is_null);
+    assert(a.is_null || type.id == TYPE_FLOAT || value_compare(type, a, b) == 0);
+    arena_free(&cache.arena);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const Type types[] = {type_of(TYPE_BIGINT), type_decimal(38, 0), type_of(TYPE_FLOAT),
+                          type_text(TYPE_VARBINARY, LENGTH_MAX, 0)};
+    SCOPED_ARENA(arena);
+    RowGroup group;
+    Error error;
+    /* Also as a bare segment after a row count, which is quicker for the fuzzer to learn. */
+    char *padded = arena_zeroed(&arena, size + READ_SLACK);
+    memcpy(padded, data, size);
+    Text bare = {padded + 1, size ? size - 1 : 0};
+    if (!row_group_open((Text){(const char *)data, size}, &arena, &group, &error))
+        group = (RowGroup){(uint8_t)*padded, size > 0, &bare};
+    for (uint32_t column = 0; column < MIN(group.column_count, 8); column++)
+        for (size_t i = 0; i < COUNT_OF(types); i++)
+            decode(group.segments[column], group.rows, types[i], &arena);
+    return 0;
+}
