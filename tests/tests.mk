@@ -2,8 +2,9 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 10
+PYTHON ?= /usr/bin/python3
 
-.PHONY: test test-programs fuzz run-fuzzers lint
+.PHONY: bench differential test test-programs fuzz run-fuzzers lint
 test-programs: all $(UNIT_TESTS)
 
 # Each of these builds in a second make, which starts only once the packages are there.
@@ -11,6 +12,12 @@ test:
 	@deploy/setup.sh build test
 	@$(MAKE) --no-print-directory test-programs
 	@SIXTY=$(BUILD)/sixty tests/run.py $(TESTS)
+
+# `make bench ARGS='--scale 0.1'`, `make differential ARGS='--seeds 1 500'`. Both take --help.
+bench differential:
+	@deploy/setup.sh build test >&2
+	@$(MAKE) --no-print-directory all >&2
+	@SIXTY=$(BUILD)/sixty PYTHONPATH=tests $(PYTHON) -B -m $@.run $(ARGS)
 
 fuzz:
 	@deploy/setup.sh build fuzz

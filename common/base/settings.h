@@ -6,6 +6,9 @@
 
 enum { MOST_THREADS = 256, LEAST_MEMORY_BYTES = 64 << 20 };
 
+/* What `sixty sql` calls itself when it logs in. */
+#define SHELL_APPLICATION "sixty sql"
+
 typedef struct Settings {
     Arena arena;        /* holds every string here */
     const char *folder; /* absolute, like all these paths */

@@ -201,6 +201,11 @@ static void read_explain(Parser *p, AstStatement *statement) {
     const AstStatement *inner = statement->inner;
     if (inner->kind > AST_COPY && !(inner->kind == AST_CREATE_TABLE && inner->table->query))
         fail_at(p, inner->line, ERR_SYNTAX, "EXPLAIN takes SELECT, INSERT, UPDATE, DELETE, MERGE, COPY or CTAS.");
+    /* Whoever puts EXPLAIN before a script does not expect the rest of it to run. */
+    while (accept(p, ";"))
+        continue;
+    if (p->token != p->end && !at(p, "EXPLAIN") && !at(p, "END") && !at(p, "ELSE"))
+        FAIL(p, ERR_SYNTAX, "EXPLAIN takes one statement, and only another EXPLAIN may follow it in its batch.");
 }
 
 static void read_use(Parser *p, AstStatement *statement) { statement->name = take_identifier(p); }

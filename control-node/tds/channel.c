@@ -168,8 +168,13 @@ static void write_packets(Channel *channel) {
 
 static void add_packet(Channel *channel, PacketType type, Text body, bool last) {
     size_t size = body.size + PACKET_HEADER_BYTES;
-    uint8_t header[PACKET_HEADER_BYTES] = {type, last ? STATUS_LAST : 0, size >> 8, size, channel->session_id >> 8,
-                                           channel->session_id, ++channel->packet_number};
+    uint8_t header[PACKET_HEADER_BYTES] = {type,
+                                           last ? STATUS_LAST : 0,
+                                           size >> 8,
+                                           size,
+                                           channel->session_id >> 8,
+                                           channel->session_id,
+                                           ++channel->packet_number};
     g_string_append_len(channel->packets, (char *)header, sizeof header);
     g_string_append_len(channel->packets, body.data, (gssize)body.size);
     if (last)

@@ -80,6 +80,8 @@ WireColumn wire_column(Type type, bool nullable, Dialect dialect) {
     case TYPE_UNIQUEIDENTIFIER:
         return (WireColumn){type, WIRE_GUID, FRAME_BYTE, GUID_BYTES};
     case TYPE_VARIANT:
+        if (dialect.variants_as_text)
+            return variable_column(type, WIRE_NVARCHAR, WIRE_NVARCHAR, LENGTH_MAX);
         return (WireColumn){type, WIRE_VARIANT, FRAME_LONG, VARIANT_MOST_BYTES, .dialect = dialect};
     default:
         /* Without bitmap rows, a fixed type would have no way to say NULL. */
@@ -206,7 +208,7 @@ static const Text *to_utf16(Arena *arena, Type type, const Vector *vector) {
     for (uint32_t i = 0; i < vector->count; i++) {
         if (vector_is_null(vector, i))
             bytes[i] = TEXT("");
-        else if (vector->rep == REP_TEXT)
+        else if (type_is_text(type))
             bytes[i] = utf16_encode(arena, vector->texts[i]);
         else
             bytes[i] = utf16_encode(arena, text_of(value_display(arena, type, vector_value(vector, i))));

@@ -18,8 +18,8 @@ typedef struct {
     Type type;
     WireType wire;
     Frame frame;
-    uint32_t size;  /* in bytes: of every value, or for text and binary the declared most */
-    bool as_utf16;  /* text, and dates for clients that lack their types */
+    uint32_t size;   /* in bytes: of every value, or for text and binary the declared most */
+    bool as_utf16;   /* text, and dates for clients that lack their types */
     Dialect dialect; /* sql_variant only: for the values inside */
 } WireColumn;
 

@@ -2,6 +2,7 @@
 #include "control-node/tds/login.h"
 
 #include "common/base/log.h"
+#include "common/base/settings.h"
 #include "control-node/tds/request.h"
 
 enum { LOGIN_SECONDS = 20, LOGIN_MOST_BYTES = 128 << 10 };
@@ -11,7 +12,8 @@ static bool receive(Channel *channel, PacketType type, Text *body, Error *error)
     if (!channel_receive(channel, LOGIN_MOST_BYTES, &message))
         return error_set(error, ERR_PROTOCOL, "The client left, fell silent or does not speak TDS.");
     *body = message.body;
-    return message.type == type || error_set(error, ERR_PROTOCOL, "A login needs PRELOGIN, then LOGIN7, of TDS 7.2 on.");
+    return message.type == type ||
+           error_set(error, ERR_PROTOCOL, "A login needs PRELOGIN, then LOGIN7, of TDS 7.2 on.");
 }
 
 static Encryption choose_encryption(Encryption wanted, Peer peer) {
@@ -58,7 +60,8 @@ static void welcome(Responder *responder, const LoginRequest *login, const Sessi
     uint32_t version = MIN(login->version, TDS_7_4);
     uint32_t packet_bytes =
         login->packet_bytes ? CLAMP(login->packet_bytes, PACKET_LEAST_BYTES, PACKET_MOST_BYTES) : PACKET_DEFAULT_BYTES;
-    responder->dialect = (Dialect){version == TDS_8_0 ? TDS_7_4 : version, login->wants_utf8};
+    responder->dialect = (Dialect){version == TDS_8_0 ? TDS_7_4 : version, login->wants_utf8,
+                                   strcmp(login->application, SHELL_APPLICATION) == 0};
     responder->channel->session_id = session_id(session);
     responder->channel->packet_bytes = packet_bytes;
     responder->channel->deadline = 0;
@@ -73,7 +76,8 @@ static Session *admit(Responder *responder, Gate *gate, const Warehouse *warehou
     if (!receive_login(responder, gate, peer, &body, error) || !request_read_login(&arena, body, &login, error) ||
         !check_login(&login, gate, error))
         return NULL;
-    SessionStart start = {.login = "sa", .database = login.database, .application = login.application, .host = login.host};
+    SessionStart start = {
+        .login = "sa", .database = login.database, .application = login.application, .host = login.host};
     Session *session = session_open(warehouse, start, error);
     if (session)
         welcome(responder, &login, session);

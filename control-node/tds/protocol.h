@@ -92,6 +92,7 @@ typedef enum {
 } WireType;
 
 typedef struct {
-    uint32_t version; /* TDS_7_2 to TDS_7_4 */
-    bool utf8;        /* varchar may travel as it is stored */
+    uint32_t version;      /* TDS_7_2 to TDS_7_4 */
+    bool utf8;             /* varchar may travel as it is stored */
+    bool variants_as_text; /* for our shell, whose DB-Library cannot tell the type inside a sql_variant */
 } Dialect;

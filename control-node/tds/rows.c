@@ -154,7 +154,8 @@ void rows_encode(GString *out, Arena *scratch, const RowFormat *format, Batch *b
     }
     size_t *sizes = NEW_ARRAY(scratch, size_t, count);
     for (uint32_t c = 0; c < format->column_count; c++)
-        add_sizes(sizes, count, &format->columns[c], values[c], with_bitmap ? 0 : length_bytes[format->columns[c].frame]);
+        add_sizes(sizes, count, &format->columns[c], values[c],
+                  with_bitmap ? 0 : length_bytes[format->columns[c].frame]);
     char **cursors = begin_rows(out, scratch, sizes, count, with_bitmap ? (format->column_count + 7) / 8 : 0);
     if (with_bitmap)
         write_bitmaps(cursors, count, values, format->column_count);

@@ -4,8 +4,8 @@
 #pragma once
 #include <event2/event.h>
 
-#include "control-node/tds/responder.h"
 #include "control-node/session/session.h"
+#include "control-node/tds/responder.h"
 
 typedef struct Watch Watch;
 

@@ -51,9 +51,10 @@ def compare_rows(record: Record, reply: Reply) -> tuple[list[str], list[str]]:
         head.append(line([column.name for column in reply.columns]))
     if "types" in record.header:
         head.append(line([column.declared for column in reply.columns]))
-    order = sorted if "rowsort" in record.header else list
-    expected = record.expected[: len(head)] + order(record.expected[len(head) :])
-    return expected, head + order(line(row) for row in reply.rows)
+    expected, actual = record.expected[len(head) :], [line(row) for row in reply.rows]
+    if "rowsort" in record.header:
+        expected, actual = sorted(expected), sorted(actual)
+    return record.expected[: len(head)] + expected, head + actual
 
 
 def compare_moves(wanted: list[str], reply: Reply) -> tuple[list[str], list[str]]:

@@ -71,7 +71,8 @@ def place(sql: str, layout: str, seed: str) -> str:
             at += 2
         if words[at : at + 1] != ["("]:
             continue
-        depth, items = 0, [[]]
+        depth = 0
+        items: list[list[int]] = [[]]
         for end in range(at, len(words)):
             depth += (words[end] == "(") - (words[end] == ")")
             if depth == 0:

@@ -28,7 +28,7 @@ SANITIZER_REPORT = re.compile(r"^.*(ERROR: \w+Sanitizer|runtime error:|Assertion
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+        return int(probe.getsockname()[1])
 
 
 def alive(pid: int) -> bool:
@@ -88,7 +88,7 @@ class Warehouse:
         return done.stdout
 
     def status(self) -> dict[str, Any]:
-        return json.loads(self.run("status", "--json"))
+        return dict(json.loads(self.run("status", "--json")))
 
     def pids(self) -> list[int]:
         """The control node's, then each compute node's."""

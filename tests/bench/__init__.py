@@ -1,0 +1,1 @@
+"""`make bench`: TPC-H's queries over generated data, beside DuckDB where that is installed."""
