@@ -37,6 +37,10 @@ Dms *dms_new(const Settings *settings, uint32_t node, Tables *tables) {
 }
 
 void dms_free(Dms *dms) {
+    pthread_mutex_lock(&dms->lock);
+    while (g_hash_table_size(dms->runs))
+        pthread_cond_wait(&dms->emptied, &dms->lock);
+    pthread_mutex_unlock(&dms->lock);
     g_thread_pool_free(dms->pool, false, true);
     for (uint32_t node = 0; node <= MOST_NODES; node++)
         link_unref(dms->links[node]);
@@ -71,16 +75,4 @@ uint32_t dms_query_count(Dms *dms) {
     uint32_t count = g_hash_table_size(dms->runs);
     pthread_mutex_unlock(&dms->lock);
     return count;
-}
-
-void dms_stop_queries(Dms *dms) {
-    GHashTableIter runs;
-    pthread_mutex_lock(&dms->lock);
-    while (g_hash_table_size(dms->runs)) {
-        g_hash_table_iter_init(&runs, dms->runs);
-        for (Run *run; g_hash_table_iter_next(&runs, NULL, (void **)&run);)
-            run_cancel(run);
-        pthread_cond_wait(&dms->emptied, &dms->lock);
-    }
-    pthread_mutex_unlock(&dms->lock);
 }

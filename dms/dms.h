@@ -36,7 +36,7 @@ struct Tables {
 /* `settings` must outlive it. The control node has no `tables`. */
 Dms *dms_new(const Settings *settings, uint32_t node, Tables *tables);
 
-/* Call it after dms_stop_queries and once the loop has halted. It waits for background work. */
+/* Call it once every link has closed, which stops the queries. It waits for them, and for other background work. */
 void dms_free(Dms *dms);
 
 /* Runs `job` soon on a thread that may wait. */
@@ -45,6 +45,10 @@ void dms_background(Dms *dms, void (*job)(void *argument), void *argument);
 /* The link on which this node sends to another. Getting gives a reference, or NULL if the node is away. */
 void dms_set_link(Dms *dms, uint32_t node, Link *link);
 Link *dms_link(Dms *dms, uint32_t node);
+
+/* Both return false, like error_set. */
+bool cancelled_error(Error *error);
+bool node_lost_error(Error *error, uint32_t node);
 
 /* These four run on the loop's thread. */
 
@@ -58,9 +62,6 @@ void dms_link_closed(Dms *dms, Link *link);
 void dms_skip_to(Dms *dms, uint64_t query);
 
 uint32_t dms_query_count(Dms *dms);
-
-/* Cancels every query, and waits until none is left. */
-void dms_stop_queries(Dms *dms);
 
 /* The control node's side of a query. */
 typedef struct {

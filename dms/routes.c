@@ -98,11 +98,13 @@ static void note_reader(const PlanStep *step, const Route *reader, Route *routes
 }
 
 bool routes_find(Arena *arena, const Plan *plan, uint32_t node_count, uint32_t turn, Routes *routes, Error *error) {
-    *routes = (Routes){NEW_ARRAY(arena, Route, plan->n_steps)};
+    *routes = (Routes){NEW_ARRAY(arena, Route, plan->n_steps), .node_count = node_count};
     for (size_t i = 0; i < plan->n_steps; i++) {
         if (!check_step(plan, plan->steps[i], error))
             return false;
         routes->writes |= step_writes(plan->steps[i]);
+        if (step_writes(plan->steps[i]))
+            routes->target_count = MAX(routes->target_count, plan->steps[i]->write->target + 1);
     }
     if (!find_leaves(arena, plan, routes->steps, error))
         return false;

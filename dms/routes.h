@@ -17,6 +17,8 @@ typedef struct {
 typedef struct {
     Route *steps;
     uint64_t nodes; /* all that run a step */
+    uint32_t node_count;
+    uint32_t target_count; /* above the target of every write */
     bool writes;
 } Routes;
 

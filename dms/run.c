@@ -85,7 +85,7 @@ static void plan_step(Run *run, Step *step) {
         return;
     run->steps_left++;
     step->untaken = step->plan->location == LOCATION__ALL_DISTRIBUTIONS
-                        ? step->plan->distributions & distributions_of(dms->node, dms->settings->nodes)
+                        ? step->plan->distributions & distributions_of(dms->node, run->routes.node_count)
                         : bit_of(WHOLE_INPUT);
     FOR_EACH (leaf, step->route->leaves)
         if ((*leaf)->kind == OPERATOR_KIND__TEMP)

@@ -86,8 +86,6 @@ void run_cancel(Run *run);
 /* Waits for `changed`, under the lock and without a turn. Call turn_resume(*paused) after unlocking. */
 void run_wait(Run *run, bool *paused);
 
-bool cancelled_error(Error *error);
-bool node_lost_error(Error *error, uint32_t node);
 
 /* lanes.c: a lane is one thread's share of a run. */
 

@@ -3,10 +3,19 @@
 #pragma once
 #include "common/base/settings.h"
 
+typedef struct Catalog Catalog;
 typedef struct Cluster Cluster;
 
 /* Starts to listen for compute nodes, on a thread of its own. `settings` must outlive it. NULL on an error. */
 Cluster *cluster_start(const Settings *settings, Error *error);
+
+/* Between these two the command line is told that clients are served, and may have the catalog's parts checked.
+ * After closing, nothing waits for a node that is away. */
+void cluster_open(Cluster *cluster, Catalog *catalog);
+void cluster_close(Cluster *cluster);
+
+/* A bit for each compute node that is there, from bit 1. */
+uint64_t cluster_joined_nodes(Cluster *cluster);
 
 /* Call it when no query runs any more. */
 void cluster_stop(Cluster *cluster);

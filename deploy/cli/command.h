@@ -9,14 +9,18 @@ enum { EXIT_USAGE = 2 }; /* beside EXIT_SUCCESS and EXIT_FAILURE */
 typedef struct {
     const char *name;
     const char *summary;         /* one line, for `sixty --help` */
-    const char *example;         /* a whole command line, for `sixty NAME --help` */
+    const char *example;         /* a whole command line, for `sixty NAME --help`; NULL hides the command */
     const GOptionEntry *options; /* ends with {0}, or NULL. main.c adds --dir and --help, and refuses the rest. */
     /* Runs once the options are parsed. `folder` is absolute, and may not exist. Returns the exit status. */
     int (*run)(const char *folder);
 } Command;
 
-extern const Command up_command, down_command, status_command, check_command, sql_command, explain_command;
+extern const Command up_command, down_command, status_command, check_command, sql_command, explain_command,
+    supervise_command;
 
 /* Both print "sixty: MESSAGE" on standard error. They return EXIT_FAILURE and EXIT_USAGE. */
 int command_failed(const char *format, ...) PRINTF_LIKE(1, 2);
 int command_misused(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Reads a flag's value, from 1 to `most`. A NULL `text` leaves `*number` as it is. */
+MUST_CHECK bool command_read_number(const char *flag, const char *text, uint32_t most, uint32_t *number, Error *error);

@@ -1,0 +1,13 @@
+/* tables.h: the store, as the steps of a plan read and write it. */
+#pragma once
+#include "compute-node/storage/store.h"
+#include "dms/dms.h"
+
+typedef struct {
+    Tables tables;
+    Store *store;
+    Dms *dms; /* for its links to the owners of replicated parts; set it before any query */
+    uint32_t node_count;
+} StoredTables;
+
+StoredTables stored_tables(Store *store, uint32_t node_count);

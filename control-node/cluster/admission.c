@@ -1,0 +1,54 @@
+/* admission.c: each running query claims some of every node's memory, and the others wait their turn.
+ * A claim only limits how many run together: a query that needs more than it claimed spills.
+ * Small and large queries each have their own share and their own queue, so that neither kind holds up the other. */
+#include "control-node/cluster/members.h"
+
+enum { LEAST_CLAIM_PER_THREAD = 4 << 20, LARGE_CLAIM_FACTOR = 2 };
+
+static int64_t claimable(const Cluster *cluster) { return cluster->settings->memory_bytes / 4 * 3; }
+
+static int64_t least_claim(const Cluster *cluster) {
+    return MIN((int64_t)LEAST_CLAIM_PER_THREAD * cluster->settings->threads, claimable(cluster) / 32);
+}
+
+static bool is_large(const Cluster *cluster, int64_t bytes) { return bytes > least_claim(cluster) * LARGE_CLAIM_FACTOR; }
+
+/* Moved rows are held as a temp table, and mostly again in whatever is built from them. */
+int64_t admission_estimate(const Cluster *cluster, const Plan *plan, const Routes *routes) {
+    double bytes = (double)least_claim(cluster);
+    for (size_t i = 0; i < plan->n_steps; i++) {
+        const PlanStep *step = plan->steps[i];
+        double moved = plan->operators[step->root]->estimated_rows * step->row_bytes;
+        if (moved > 0)
+            bytes += 2 * moved / (routes->steps[i].whole ? 1 : routes->node_count);
+    }
+    int64_t most = claimable(cluster) / 8;
+    return bytes < (double)most ? (int64_t)bytes : most;
+}
+
+bool admission_enter(Cluster *cluster, int64_t bytes, const atomic_bool *cancelled, Error *error) {
+    bool large = is_large(cluster, bytes);
+    GQueue *queue = &cluster->queues[large];
+    GList place = {0};
+    int64_t *claimed = &cluster->claimed_bytes[large], room = claimable(cluster) / 2;
+    pthread_mutex_lock(&cluster->lock);
+    g_queue_push_tail_link(queue, &place);
+    while ((queue->head != &place || *claimed + bytes > room) && !*cancelled)
+        pthread_cond_wait(&cluster->changed, &cluster->lock);
+    g_queue_unlink(queue, &place);
+    bool admitted = !*cancelled;
+    *claimed += admitted ? bytes : 0;
+    if (queue->length)
+        pthread_cond_broadcast(&cluster->changed);
+    pthread_mutex_unlock(&cluster->lock);
+    return admitted || cancelled_error(error);
+}
+
+void admission_leave(Cluster *cluster, int64_t bytes) {
+    bool large = is_large(cluster, bytes);
+    pthread_mutex_lock(&cluster->lock);
+    cluster->claimed_bytes[large] -= bytes;
+    if (cluster->queues[large].length)
+        pthread_cond_broadcast(&cluster->changed);
+    pthread_mutex_unlock(&cluster->lock);
+}

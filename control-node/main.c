@@ -1,0 +1,63 @@
+/* sixty-control: the control node. `sixty up` starts it. */
+#include <glib.h>
+#include <stdio.h>
+
+#include "common/base/daemon.h"
+#include "common/base/log.h"
+#include "common/net/loop.h"
+#include "control-node/catalog/catalog.h"
+#include "control-node/cluster/cluster.h"
+#include "control-node/commands/compactor.h"
+#include "control-node/tds/server.h"
+
+static void serve(const Warehouse *warehouse, Loop *loop) {
+    catalog_start(warehouse->catalog, warehouse->cluster);
+    Compactor *compactor = compactor_start(warehouse);
+    loop_start(loop);
+    cluster_open(warehouse->cluster, warehouse->catalog);
+    log_line("Accepting logins on port %u.", warehouse->settings->port);
+    daemon_serve();
+    cluster_close(warehouse->cluster);
+    compactor_stop(compactor);
+    loop_halt(loop);
+}
+
+static bool open_door(const Warehouse *warehouse, Error *error) {
+    const Settings *settings = warehouse->settings;
+    Loop *loop = loop_new("clients");
+    TdsOptions options = {"127.0.0.1", settings->port, settings->certificate, settings->key, settings->password_hash};
+    TdsServer *server = tds_server_start(loop_base(loop), warehouse, options, error);
+    if (server) {
+        serve(warehouse, loop);
+        tds_server_stop(server);
+    }
+    loop_free(loop);
+    return server != NULL;
+}
+
+static bool run(const Settings *settings, Error *error) {
+    Warehouse warehouse = {settings, catalog_open(settings->catalog_folder, error)};
+    if (!warehouse.catalog)
+        return false;
+    warehouse.cluster = cluster_start(settings, error);
+    bool ok = warehouse.cluster && open_door(&warehouse, error);
+    catalog_close(warehouse.catalog);
+    if (warehouse.cluster)
+        cluster_stop(warehouse.cluster);
+    return ok;
+}
+
+int main(int count, char **arguments) {
+    if (count != 2 || arguments[1][0] == '-') {
+        fputs("Usage: sixty-control FOLDER\nUse `sixty up` to start a warehouse.\n", stderr);
+        return 2;
+    }
+    g_autofree char *folder = g_canonicalize_filename(arguments[1], NULL);
+    SCOPED_SETTINGS(settings);
+    Error error;
+    if (!settings_load(&settings, folder, &error) || !daemon_begin(&settings, CONTROL_NODE, &error) ||
+        !run(&settings, &error))
+        return daemon_failed(&settings, CONTROL_NODE, &error);
+    log_line("Stopped.");
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,87 @@
+/* secrets.c: see secrets.h. */
+#include "deploy/cli/secrets.h"
+
+#include <argon2.h>
+#include <glib.h>
+#include <openssl/pem.h>
+#include <openssl/rand.h>
+#include <openssl/x509v3.h>
+
+enum {
+    HASH_PASSES = 2,
+    HASH_KIB = 19 << 10,
+    HASH_BYTES = 32,
+    SALT_BYTES = 16,
+    SECRET_BYTES = 32,
+    PASSWORD_BYTES = 12,
+    CERTIFICATE_DAYS = 3650,
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
+
+/* In hexadecimal, which needs no quoting in a shell or a connection string. NULL if the system has no randomness. */
+static const char *random_text(Arena *arena, int size) {
+    uint8_t *bytes = arena_alloc(arena, size);
+    char *text = arena_alloc(arena, size * 2 + 1);
+    bool ok = RAND_bytes(bytes, size) == 1 && OPENSSL_buf2hexstr_ex(text, size * 2 + 1, NULL, bytes, size, '\0');
+    return ok ? text : NULL;
+}
+
+bool secrets_create(Settings *settings, const char *password, Error *error) {
+    Arena *arena = &settings->arena;
+    const char *salt = random_text(arena, SALT_BYTES), *made = random_text(arena, PASSWORD_BYTES);
+    if (!(settings->cluster_secret = random_text(arena, SECRET_BYTES)) || !salt || !made)
+        return error_set(error, ERR_SETUP, "The system gives no random numbers.");
+    if (!password && !write_private_file(settings->password_file, (Text){made, strlen(made)}, error))
+        return false;
+    password = password ? password : made;
+    size_t size = argon2_encodedlen(HASH_PASSES, HASH_KIB, 1, strlen(salt), HASH_BYTES, Argon2_id);
+    char *hash = arena_alloc(arena, size);
+    settings->password_hash = hash;
+    int status = argon2id_hash_encoded(HASH_PASSES, HASH_KIB, 1, password, strlen(password), salt, strlen(salt),
+                                       HASH_BYTES, hash, size);
+    return status == ARGON2_OK ||
+           error_set(error, ERR_SETUP, "Cannot hash the password: %s.", argon2_error_message(status));
+}
+
+static bool add_extension(X509 *certificate, int kind, const char *value) {
+    X509_EXTENSION *extension = X509V3_EXT_conf_nid(NULL, NULL, kind, value);
+    bool ok = extension && X509_add_ext(certificate, extension, -1);
+    X509_EXTENSION_free(extension);
+    return ok;
+}
+
+/* It starts a day early, for clients whose clock is behind. */
+static bool sign(X509 *certificate, EVP_PKEY *key) {
+    X509_NAME *name = X509_get_subject_name(certificate);
+    uint64_t serial;
+    return RAND_bytes((uint8_t *)&serial, sizeof serial) == 1 && X509_set_version(certificate, X509_VERSION_3) &&
+           ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial >> 1 | 1) &&
+           X509_time_adj_ex(X509_getm_notBefore(certificate), -1, 0, NULL) &&
+           X509_time_adj_ex(X509_getm_notAfter(certificate), CERTIFICATE_DAYS, 0, NULL) &&
+           X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, (const uint8_t *)"localhost", -1, -1, 0) &&
+           X509_set_issuer_name(certificate, name) && X509_set_pubkey(certificate, key) &&
+           add_extension(certificate, NID_subject_alt_name, "DNS:localhost,IP:127.0.0.1,IP:::1") &&
+           add_extension(certificate, NID_ext_key_usage, "serverAuth") && X509_sign(certificate, key, EVP_sha256());
+}
+
+static bool write_pem(const char *path, BIO *pem, Error *error) {
+    char *data;
+    size_t size = BIO_get_mem_data(pem, &data);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_mkdir_with_parents(folder, 0700);
+    return write_private_file(path, (Text){data, size}, error);
+}
+
+bool certificate_create(const char *certificate_path, const char *key_path, Error *error) {
+    g_autoptr(EVP_PKEY) key = EVP_EC_gen("P-256");
+    g_autoptr(X509) certificate = X509_new();
+    g_autoptr(BIO) key_pem = BIO_new(BIO_s_mem());
+    g_autoptr(BIO) certificate_pem = BIO_new(BIO_s_mem());
+    if (!key || !certificate || !sign(certificate, key) || !PEM_write_bio_X509(certificate_pem, certificate) ||
+        !PEM_write_bio_PrivateKey(key_pem, key, NULL, NULL, 0, NULL, NULL))
+        return error_set(error, ERR_SETUP, "OpenSSL cannot make a certificate.");
+    return write_pem(key_path, key_pem, error) && write_pem(certificate_path, certificate_pem, error);
+}

@@ -1,0 +1,70 @@
+/* status.c: `sixty status`. */
+#include <jansson.h>
+#include <stdio.h>
+
+#include "deploy/cli/command.h"
+#include "deploy/cli/control_link.h"
+#include "deploy/cli/processes.h"
+
+static gboolean as_json;
+
+static const GOptionEntry OPTIONS[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON, for programs"}, {0}};
+
+static const char *warehouse_state(const Settings *settings, const ClusterStatus *status) {
+    if (status->open && status->joined == compute_nodes(settings->nodes))
+        return "online";
+    return processes_run(settings) ? "degraded" : "stopped";
+}
+
+static const char *daemon_state(pid_t pid, bool answers) { return !pid ? "stopped" : answers ? "online" : "unreachable"; }
+
+static json_t *json_pid(pid_t pid) { return pid ? json_integer(pid) : json_null(); }
+
+static void print_json(const Settings *settings, const ClusterStatus *status) {
+    json_t *nodes = json_array();
+    for (uint32_t node = 1; node <= settings->nodes; node++) {
+        pid_t pid = daemon_pid(settings, node);
+        json_array_append_new(nodes, json_pack("{si so ss si}", "id", node, "pid", json_pid(pid), "state",
+                                               daemon_state(pid, status->joined & bit_of(node)), "distributions",
+                                               bit_count(distributions_of(node, settings->nodes))));
+    }
+    json_auto_t *root = json_pack("{ss si s{so} so}", "state", warehouse_state(settings, status), "port", settings->port,
+                                  "control", "pid", json_pid(daemon_pid(settings, CONTROL_NODE)), "nodes", nodes);
+    json_dumpf(root, stdout, 0);
+    putchar('\n');
+}
+
+static void print_daemon(const Settings *settings, uint32_t daemon, bool answers) {
+    g_autofree char *name = daemon_name(daemon);
+    pid_t pid = daemon_pid(settings, daemon);
+    g_autofree char *number = pid ? g_strdup_printf("%d", pid) : g_strdup("-");
+    printf("%-8s %-12s %8s", name, daemon_state(pid, answers), number);
+    if (daemon != CONTROL_NODE)
+        printf(" %14u", bit_count(distributions_of(daemon, settings->nodes)));
+    putchar('\n');
+}
+
+static void print_table(const Settings *settings, const ClusterStatus *status) {
+    printf("State:     %s\nFolder:    %s\nAddress:   127.0.0.1,%u\nEach node: %u thread%s, %ld MiB\n",
+           warehouse_state(settings, status), settings->folder, settings->port, settings->threads,
+           settings->threads == 1 ? "" : "s", settings->memory_bytes >> 20);
+    FOR_EACH (folder, settings->files)
+        printf("Files:     %s\n", *folder);
+    printf("\n%-8s %-12s %8s %14s\n", "Daemon", "State", "Pid", "Distributions");
+    print_daemon(settings, CONTROL_NODE, status->open);
+    for (uint32_t node = 1; node <= settings->nodes; node++)
+        print_daemon(settings, node, status->joined & bit_of(node));
+}
+
+static int show_status(const char *folder) {
+    SCOPED_SETTINGS(settings);
+    Error error;
+    if (!settings_load(&settings, folder, &error))
+        return command_failed("%s", error.message);
+    ClusterStatus status = control_status(&settings);
+    (as_json ? print_json : print_table)(&settings, &status);
+    return EXIT_SUCCESS;
+}
+
+const Command status_command = {"status", "Show the warehouse's state, port and nodes", "sixty status --json", OPTIONS,
+                                show_status};

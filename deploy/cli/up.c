@@ -1,0 +1,164 @@
+/* up.c: `sixty up`. */
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "deploy/cli/command.h"
+#include "deploy/cli/launch.h"
+#include "deploy/cli/processes.h"
+#include "deploy/cli/secrets.h"
+
+enum { LONGEST_PASSWORD = 128 }; /* what a TDS login can carry */
+
+static struct {
+    char *nodes, *port, *threads, *memory, *certificate, *key, **files;
+} flags;
+
+static const GOptionEntry OPTIONS[] = {
+    {"nodes", 0, 0, G_OPTION_ARG_STRING, &flags.nodes, "Compute nodes, 1 to 60 (default: 2)", "N"},
+    {"port", 0, 0, G_OPTION_ARG_STRING, &flags.port, "The port for SQL clients (default: 1433)", "PORT"},
+    {"threads", 0, 0, G_OPTION_ARG_STRING, &flags.threads, "Threads per node (default: its share of the cores)", "N"},
+    {"memory", 0, 0, G_OPTION_ARG_STRING, &flags.memory, "Memory per node, such as 512M or 4G", "SIZE"},
+    {"files", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.files, "A folder that COPY INTO may read; repeatable", "FOLDER"},
+    {"cert", 0, 0, G_OPTION_ARG_FILENAME, &flags.certificate, "A PEM certificate to use for TLS", "FILE"},
+    {"key", 0, 0, G_OPTION_ARG_FILENAME, &flags.key, "Its PEM private key", "FILE"},
+    {0}};
+
+static bool read_memory(const char *text, int64_t *bytes, Error *error) {
+    static const char *const UNITS[] = {"K", "KB", "KiB", "M", "MB", "MiB", "G", "GB", "GiB", "T", "TB", "TiB"};
+    char *unit;
+    double size = g_ascii_strtod(text, &unit);
+    bool known = !*unit;
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++) {
+        if (g_ascii_strcasecmp(unit, UNITS[i]) == 0) {
+            size *= (double)bit_of(10 * (i / 3 + 1));
+            known = true;
+        }
+    }
+    if (!known || !(size >= LEAST_MEMORY_BYTES && size <= (double)bit_of(50)))
+        return error_set(error, ERR_SETUP, "--memory takes a size of %dM or more, such as 512M or 4G, not \"%s\".",
+                         LEAST_MEMORY_BYTES >> 20, text);
+    *bytes = (int64_t)size;
+    return true;
+}
+
+static bool read_path(Settings *settings, const char *flag, const char *text, bool is_folder, const char **path,
+                      Error *error) {
+    g_autofree char *resolved = realpath(text, NULL);
+    if (!resolved)
+        return error_set(error, ERR_SETUP, "%s %s: %s.", flag, text, g_strerror(errno));
+    if (g_file_test(resolved, G_FILE_TEST_IS_DIR) != is_folder)
+        return error_set(error, ERR_SETUP, "%s %s: it is not a %s.", flag, text, is_folder ? "folder" : "file");
+    *path = arena_printf(&settings->arena, "%s", resolved);
+    return true;
+}
+
+static bool apply_paths(Settings *settings, Error *error) {
+    if (flags.files)
+        settings->files.count = 0;
+    for (char **folder = flags.files; folder && *folder; folder++) {
+        const char *path = NULL;
+        if (!read_path(settings, "--files", *folder, true, &path, error))
+            return false;
+        LIST_PUSH(&settings->arena, settings->files, path);
+    }
+    if (!flags.certificate != !flags.key)
+        return error_set(error, ERR_SETUP, "--cert and --key go together.");
+    return !flags.key || (read_path(settings, "--cert", flags.certificate, false, &settings->certificate, error) &&
+                          read_path(settings, "--key", flags.key, false, &settings->key, error));
+}
+
+static bool apply_flags(Settings *settings, bool is_new, Error *error) {
+    uint32_t port = settings->port;
+    if (!command_read_number("--nodes", flags.nodes, MOST_NODES, &settings->nodes, error))
+        return false;
+    if (is_new)
+        settings_share_machine(settings, settings->nodes);
+    bool ok = command_read_number("--port", flags.port, UINT16_MAX, &port, error) &&
+              command_read_number("--threads", flags.threads, MOST_THREADS, &settings->threads, error) &&
+              (!flags.memory || read_memory(flags.memory, &settings->memory_bytes, error)) &&
+              apply_paths(settings, error);
+    settings->port = port;
+    return ok;
+}
+
+static bool same_settings(const Settings *a, const Settings *b) {
+    bool same = a->nodes == b->nodes && a->port == b->port && a->threads == b->threads &&
+                a->memory_bytes == b->memory_bytes && a->files.count == b->files.count &&
+                g_str_equal(a->certificate, b->certificate) && g_str_equal(a->key, b->key);
+    for (uint32_t i = 0; same && i < a->files.count; i++)
+        same = g_str_equal(a->files.items[i], b->files.items[i]);
+    return same;
+}
+
+/* A creation that was cut short has left its lock, and may be taken up again. */
+static bool folder_is_ours(const Settings *settings, Error *error) {
+    g_autofree char *lock = g_build_filename(settings->run_folder, "command.lock", NULL);
+    g_autoptr(GDir) folder = g_dir_open(settings->folder, 0, NULL);
+    if (!folder || settings_exist(settings->folder) || g_file_test(lock, G_FILE_TEST_EXISTS))
+        return true;
+    for (const char *name; (name = g_dir_read_name(folder));)
+        if (!g_str_equal(name, "lost+found"))
+            return error_set(error, ERR_SETUP,
+                             "The folder %s is in use: it holds other files and no warehouse. Choose another with --dir.",
+                             settings->folder);
+    return true;
+}
+
+static bool create(Settings *settings, Error *error) {
+    const char *password = g_getenv("SIXTY_PASSWORD");
+    if (password && *password && (!g_utf8_validate(password, -1, NULL) || g_utf8_strlen(password, -1) > LONGEST_PASSWORD))
+        return error_set(error, ERR_SETUP, "SIXTY_PASSWORD must be UTF-8 text of %d characters at most.", LONGEST_PASSWORD);
+    chmod(settings->folder, 0700);
+    return secrets_create(settings, password && *password ? password : NULL, error) &&
+           (flags.key || certificate_create(settings->certificate, settings->key, error)) &&
+           settings_save(settings, error);
+}
+
+/* A start that fails leaves nothing running, and the settings as they were. */
+static bool start(Settings *wanted, const Settings *stored, Error *error) {
+    bool running = processes_run(wanted), changed = stored && !same_settings(wanted, stored);
+    if (running && changed)
+        return error_set(error, ERR_SETUP, "The warehouse is running with other settings. Run `sixty down` first.");
+    if (!running && !processes_stop_all(wanted, error))
+        return false;
+    if ((!stored && !create(wanted, error)) || (changed && !settings_save(wanted, error)))
+        return false;
+    if (launch(wanted, error))
+        return true;
+    Error later;
+    if (!running && !(processes_stop_all(wanted, &later) && (!changed || settings_save(stored, &later))))
+        command_failed("%s", later.message);
+    return false;
+}
+
+static void announce(const Settings *settings, bool is_new) {
+    printf("The warehouse in %s is online at 127.0.0.1,%u with %u node%s.\n", settings->folder, settings->port,
+           settings->nodes, settings->nodes == 1 ? "" : "s");
+    if (is_new && g_file_test(settings->password_file, G_FILE_TEST_EXISTS))
+        printf("Log in as sa. The password is in %s.\n", settings->password_file);
+}
+
+static int up(const char *folder) {
+    SCOPED_SETTINGS(trial);
+    SCOPED_SETTINGS(stored);
+    SCOPED_SETTINGS(wanted);
+    Error error;
+    umask(077);
+    settings_init(&trial, folder);
+    if (!apply_flags(&trial, true, &error))
+        return command_misused("%s", error.message);
+    if (!folder_is_ours(&trial, &error) || !processes_lock(&trial, &error))
+        return command_failed("%s", error.message);
+    bool is_new = !settings_exist(folder);
+    bool ok = is_new ? start(&trial, NULL, &error)
+                     : settings_load(&stored, folder, &error) && settings_load(&wanted, folder, &error) &&
+                           apply_flags(&wanted, false, &error) && start(&wanted, &stored, &error);
+    if (!ok)
+        return command_failed("%s", error.message);
+    announce(is_new ? &trial : &wanted, is_new);
+    return EXIT_SUCCESS;
+}
+
+const Command up_command = {"up", "Start the warehouse, and create it on first use",
+                            "sixty up --nodes 4 --memory 2G --files ./data", OPTIONS, up};
