@@ -1,6 +1,8 @@
 /* node.c: keeps a compute node's links to the control node and to its peers. All of it runs on the loop's thread. */
 #include "compute-node/tasks/node.h"
 
+#include <glib.h>
+
 #include "common/base/daemon.h"
 #include "common/base/log.h"
 #include "common/base/turns.h"
