@@ -8,7 +8,8 @@
 #include "common/types/text.h"
 #include "common/types/word.h"
 
-enum { MOST_SPELLINGS = 255, LONGEST_SPELLING = 256 };
+enum { MOST_SPELLINGS = 255, LONGEST_SPELLING = 256, MOST_QUICK_SCALE = 6 };
+static const int64_t UNREAD = INT64_MIN;
 
 FieldReader field_reader_new(Arena *arena, const FileColumn *column, DateOrder order) {
     FieldReader reader = {column, type_unpack(column->type), order, arena};
@@ -105,51 +106,59 @@ static Value convert_slowly(Run *run, size_t row) {
     return type_rep(run->reader->type) == REP_TEXT ? (Value){true, .text = TEXT("")} : (Value){true, .wide = 0};
 }
 
-/* The number that eight digits spell, each given as its value, with the first in the lowest byte. */
-static inline uint64_t digits_value(uint64_t digits) {
-    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00FF00FF00FF00FFU;
-    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000FFFF0000FFFFU;
-    return (digits * ((uint64_t)10000 << 32 | 1)) >> 32;
-}
-
-static inline bool are_digits(uint64_t digits) { return !(((digits + EVERY_BYTE(0x76)) | digits) & EVERY_BYTE(0x80)); }
-
-/* As parse_plain_decimal, with no branch on the length of a number of up to eight characters that has either no point
- * or `scale` digits after it. It reads before `text`. */
-static inline bool parse_short_decimal(Text text, int scale, int64_t unit, int64_t *result) {
-    bool negative = text.data[0] == '-';
-    size_t size = text.size - negative;
-    if (size - 1 >= 8 || scale > 6)
-        return parse_plain_decimal(text, scale, result);
-    uint64_t digits = (word_load(text_end(text) - 8) ^ EVERY_BYTE('0')) & UINT64_MAX << (64 - 8 * size);
-    if (scale && (uint8_t)(digits >> (56 - 8 * scale)) == ('.' ^ '0')) {
-        uint64_t fraction = UINT64_MAX << (64 - 8 * scale);
-        digits = (digits & fraction) | (digits << 8 & ~fraction);
-        unit = 1;
-    }
-    if (!are_digits(digits))
-        return parse_plain_decimal(text, scale, result);
-    int64_t value = (int64_t)digits_value(digits) * unit;
-    *result = negative ? -value : value;
-    return true;
-}
-
-/* False if a value needs more than 64 bits. */
-VECTORIZED static bool read_exact(Run *run, int64_t *restrict values) {
-    Type type = run->reader->type;
-    int64_t least = (int64_t)MAX(exact_min(type), INT64_MIN), most = (int64_t)MIN(exact_max(type), INT64_MAX);
-    int64_t unit = (int64_t)POWERS_OF_TEN[MIN(type.scale, 18)];
+/* Turns each field into its last eight characters less '0', with zeros for what lies before it or is its minus. */
+VECTORIZED static void load_digits(const Run *run, uint64_t *restrict words, uint8_t *restrict negative) {
     const char *text = run->splitter->text;
     const Field *field = run->fields;
     for (size_t row = 0, rows = run->rows, stride = run->stride; row < rows; row++, field += stride) {
-        int64_t number;
-        if (field->size && parse_short_decimal((Text){text + field->start, field->size}, type.scale, unit, &number) &&
-            number >= least && number <= most) {
-            values[row] = number;
-        } else if (!field->size && run->reader->column->nullable) {
+        uint32_t size = field->size - (negative[row] = text[field->start] == '-');
+        uint64_t digits = word_load(text + field->start + field->size - 8) ^ EVERY_BYTE('0');
+        words[row] = (digits & UINT64_MAX << (-8 * size & 63)) | -(uint64_t)(size - 1 >= 8);
+    }
+}
+
+/* Turns those words into numbers, if they have either no point or `scale` digits after it. Any other becomes UNREAD.
+ * It has no branches, so that it vectorizes. */
+VECTORIZED static bool add_up_digits(int64_t *restrict values, const uint8_t *negative, size_t rows, Type type) {
+    int64_t least = (int64_t)MAX(exact_min(type), INT64_MIN), most = (int64_t)MIN(exact_max(type), INT64_MAX), bad = 0;
+    uint32_t unit = (uint32_t)POWERS_OF_TEN[type.scale];
+    uint64_t fraction = ~(UINT64_MAX >> 8 * type.scale), point_place = (uint64_t)0xFF << (56 - 8 * type.scale);
+    uint64_t point = type.scale ? EVERY_BYTE('.' ^ '0') & point_place : 1;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t digits = (uint64_t)values[row], pointed = -(uint64_t)((digits & point_place) == point);
+        digits ^= (digits ^ digits << 8) & ~fraction & pointed;
+        int64_t unread = -(int64_t)((((digits + EVERY_BYTE(0x76)) | digits) & EVERY_BYTE(0x80)) != 0);
+        digits = ((digits << 3) + (digits << 1) + (digits >> 8)) & 0x00FF00FF00FF00FFU;
+        digits = ((digits << 6) + (digits << 5) + (digits << 2) + (digits >> 16)) & 0x0000FFFF0000FFFFU;
+        digits = (digits & 0xFFFF) * 10000 + (digits >> 32);
+        int64_t sign = -(int64_t)negative[row];
+        int64_t value = ((int64_t)((digits & pointed) | ((digits & ~pointed) * unit)) ^ sign) - sign;
+        unread |= -(int64_t)(value < least) | -(int64_t)(value > most);
+        values[row] = (value & ~unread) | (UNREAD & unread);
+        bad |= unread;
+    }
+    return !bad;
+}
+
+/* False if a value needs more than 64 bits. */
+static bool read_exact(Run *run, int64_t *values) {
+    Type type = run->reader->type;
+    Int128 least = exact_min(type), most = exact_max(type);
+    bool quick = type.scale <= MOST_QUICK_SCALE;
+    if (quick) {
+        uint8_t *negative = arena_alloc(run->scratch, run->rows);
+        load_digits(run, (uint64_t *)values, negative);
+        if (add_up_digits(values, negative, run->rows, type))
+            return true;
+    }
+    for (size_t row = 0; row < run->rows; row++) {
+        if (quick && values[row] != UNREAD)
+            continue;
+        Text text = splitter_text(run->splitter, run->fields[row * run->stride]);
+        if (!text.size && run->reader->column->nullable) {
             values[row] = 0;
             set_null(run, row);
-        } else {
+        } else if (!parse_plain_decimal(text, type.scale, &values[row]) || values[row] < least || values[row] > most) {
             Value value = convert_slowly(run, row);
             if (type_rep(type) == REP_WIDE && !wide_fits_64(value.wide))
                 return false;

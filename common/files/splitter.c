@@ -189,7 +189,7 @@ static void split_rows(Splitter *splitter, uint64_t until, uint32_t most) {
         *row = (SplitRow){next};
         if (!split_row(&walk, row, splitter->fields.items + (size_t)count * dialect->fields) && !splitter->added_ending)
             break;
-        next = row->end;
+        next = splitter->added_ending ? splitter->size : row->end;
     }
     splitter->row_count = count;
     splitter->last_taken = next - splitter->next;

@@ -8,6 +8,8 @@
 #include "common/segment/bytes.h"
 #include "common/vector/gather.h"
 
+enum { MOST_TICKED = 16384 };
+
 Summary *summaries_new(Arena *arena, uint32_t count) {
     Summary *summaries = NEW_ARRAY(arena, Summary, count);
     for (uint32_t i = 0; i < count; i++) {
@@ -30,6 +32,19 @@ static inline void observe(uint8_t *sketch, uint64_t hash) {
         *slot = rank;
 }
 
+/* Ticking off the values that occur is quicker than hashing each again and again. */
+static inline void observe_close_integers(uint8_t *sketch, const Vector *values) {
+    bool occurs[MOST_TICKED];
+    uint64_t min = (uint64_t)values->min, span = (uint64_t)values->max - min;
+    const uint64_t *words = values->data;
+    memset(occurs, 0, span + 1);
+    for (size_t i = 0, count = values->count; i < count; i++)
+        occurs[words[i] - min] = true;
+    for (uint64_t offset = 0; offset <= span; offset++)
+        if (occurs[offset])
+            observe(sketch, hash_word(min + offset));
+}
+
 /* `skipped` flags the values to leave out, or is NULL. */
 VECTORIZED static void observe_values(Summary *summary, const Vector *values, const uint8_t *skipped) {
     uint8_t *sketch = summary->sketch;
@@ -44,15 +59,21 @@ VECTORIZED static void observe_values(Summary *summary, const Vector *values, co
             if (!skipped || !skipped[i])
                 observe(sketch,
                         hash_word(words[2 * i] + (words[2 * i + 1] + (words[2 * i] >> 63)) * 0x9E3779B97F4A7C15U));
+    } else if (values->bounded && !skipped && (uint64_t)values->max - (uint64_t)values->min < MOST_TICKED) {
+        observe_close_integers(sketch, values);
     } else {
         for (size_t i = 0; i < count; i++)
             if (!skipped || !skipped[i])
                 observe(sketch, hash_word(words[i]));
     }
-    if (values->rep == REP_INT)
+    if (values->bounded) {
+        summary->min = MIN(summary->min, values->min);
+        summary->max = MAX(summary->max, values->max);
+    } else if (values->rep == REP_INT) {
         integer_bounds(values->integers, skipped, values->count, &summary->min, &summary->max);
-    else
+    } else {
         summary->unbounded = true;
+    }
 }
 
 static uint64_t add_dictionary(Summary *summary, const Vector *vector, Arena *scratch) {

@@ -27,7 +27,7 @@ static void on_plan(Listener *listener, const Text *cells) {
 
 static void on_message(Listener *listener, const ServerMessage *message) {
     if (message->severity > 10)
-        print_error(message, ((Explainer *)listener)->script, client_options.file);
+        print_server_error(message, ((Explainer *)listener)->script, client_options.file);
 }
 
 static bool explain_batch(const Script *script, void *context UNUSED) {

@@ -199,7 +199,7 @@ static void quote_line(const ServerMessage *message, Text line) {
         fprintf(stderr, "  %*s^\n", (int)terminal_width((Text){shown->str, (size_t)(culprit - shown->str)}), "");
 }
 
-void print_error(const ServerMessage *message, const Script *script, const char *file) {
+void print_server_error(const ServerMessage *message, const Script *script, const char *file) {
     bool in_batch = !message->procedure || !*message->procedure;
     fprintf(stderr, "Msg %d, Level %d, State %d, ", message->number, message->severity, message->state);
     if (!in_batch)
@@ -221,7 +221,7 @@ static void show_message(Listener *listener, const ServerMessage *message) {
         grid_flush(&printer->grid, printer->out);
     flush(printer);
     if (message->severity > 10)
-        print_error(message, printer->script, printer->options->file);
+        print_server_error(message, printer->script, printer->options->file);
     else
         remark(printer, "%s\n", message->text);
 }

@@ -15,4 +15,4 @@ typedef struct {
 BatchOutcome print_batch(const Script *script, const PrintOptions *options);
 
 /* An error as SQL Server's tools show it, with the line of the script that it names. */
-void print_error(const ServerMessage *message, const Script *script, const char *file);
+void print_server_error(const ServerMessage *message, const Script *script, const char *file);
