@@ -57,10 +57,11 @@ static const char *loaded_path(Settings *settings, const char *path) {
 static const char *unpack(Settings *settings, json_t *root, json_error_t *problem) {
     json_int_t nodes, port, threads, memory;
     json_t *files;
+    int paused = false;
     const char *certificate, *key, *hash, *secret;
-    if (json_unpack_ex(root, problem, 0, "{sI sI sI sI so ss ss ss ss}", "nodes", &nodes, "port", &port, "threads",
+    if (json_unpack_ex(root, problem, 0, "{sI sI sI sI so ss ss ss ss s?b}", "nodes", &nodes, "port", &port, "threads",
                        &threads, "memory_bytes", &memory, "files", &files, "certificate", &certificate, "key", &key,
-                       "password_hash", &hash, "cluster_secret", &secret) != 0)
+                       "password_hash", &hash, "cluster_secret", &secret, "paused", &paused) != 0)
         return problem->text;
     if (nodes < 1 || nodes > MOST_NODES || port < 1 || port > UINT16_MAX || threads < 1 || threads > MOST_THREADS ||
         memory < LEAST_MEMORY_BYTES)
@@ -72,6 +73,7 @@ static const char *unpack(Settings *settings, json_t *root, json_error_t *proble
         LIST_PUSH(&settings->arena, settings->files, keep(settings, folder));
     }
     settings->nodes = nodes;
+    settings->paused = paused;
     settings->port = port;
     settings->threads = threads;
     settings->memory_bytes = memory;
@@ -101,14 +103,15 @@ bool settings_load(Settings *settings, const char *folder, Error *error) {
 
 bool settings_save(const Settings *settings, Error *error) {
     json_t *files = json_array();
-    FOR_EACH(folder, settings->files)
-    json_array_append_new(files, json_string(*folder));
+    FOR_EACH (folder, settings->files)
+        json_array_append_new(files, json_string(*folder));
     bool listed = json_array_size(files) == settings->files.count;
-    json_auto_t *root = json_pack(
-        "{si si si si sI so ss ss ss ss}", "version", SETTINGS_VERSION, "nodes", settings->nodes, "port",
-        settings->port, "threads", settings->threads, "memory_bytes", (json_int_t)settings->memory_bytes, "files",
-        files, "certificate", stored_path(settings, settings->certificate), "key", stored_path(settings, settings->key),
-        "password_hash", settings->password_hash, "cluster_secret", settings->cluster_secret);
+    json_auto_t *root =
+        json_pack("{si si si si sI so ss ss ss ss sb}", "version", SETTINGS_VERSION, "nodes", settings->nodes, "port",
+                  settings->port, "threads", settings->threads, "memory_bytes", (json_int_t)settings->memory_bytes,
+                  "files", files, "certificate", stored_path(settings, settings->certificate), "key",
+                  stored_path(settings, settings->key), "password_hash", settings->password_hash, "cluster_secret",
+                  settings->cluster_secret, "paused", settings->paused);
     if (!root || !listed)
         return error_set(error, ERR_SETUP, "Cannot store the settings: a path in them is not UTF-8.");
     g_autofree char *json = json_dumps(root, JSON_INDENT(2));

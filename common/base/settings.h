@@ -14,7 +14,8 @@ typedef struct Settings {
     const char *folder; /* absolute, like all these paths */
 
     /* Stored. */
-    uint32_t nodes;
+    uint32_t nodes;             /* as it was at the start: on the control node, ask the cluster */
+    bool paused;                /* no compute node runs */
     uint16_t port;              /* for TDS, on 127.0.0.1 */
     uint32_t threads;           /* per compute node */
     int64_t memory_bytes;       /* per node */

@@ -18,8 +18,7 @@ static bool verify_part(Inspection *inspection, const Table *table, const Part *
     list.parts = parts;
     list.n_parts = 1;
     list.table_name = (char *)table->full_name;
-    if (!cluster_ask(inspection->cluster, compute_nodes(inspection->cluster->node_count),
-                     NODE_MESSAGE(VERIFY, .verify = &list), &tally, error))
+    if (!cluster_ask(inspection->cluster, EVERY_DISTRIBUTION, NODE_MESSAGE(VERIFY, .verify = &list), &tally, error))
         return false;
     inspection->summary.bytes += tally.bytes;
     return tally.rows == part->rows ||

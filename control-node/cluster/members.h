@@ -11,8 +11,13 @@ typedef struct {
     uint16_t port;
     int64_t away_since_us;
     uint32_t silent_seconds; /* the loop's thread's */
-    GSList *removals;        /* of Frame: orders that wait for its return */
 } Member;
+
+/* An order to delete parts, which waits for nodes that are away. */
+typedef struct {
+    Frame *order;
+    uint64_t nodes;
+} Removal;
 
 struct Cluster {
     const Settings *settings;
@@ -27,21 +32,40 @@ struct Cluster {
     uint64_t joined;
     Catalog *catalog; /* while open */
     atomic_bool closed;
+    bool paused;
+    GQueue removals;
     uint32_t errands; /* for the command line, under way */
+    Link *holder;     /* the command that is changing the nodes */
+    uint32_t users;   /* threads between cluster_enter and cluster_leave */
 
     /* For small queries, then for large ones. */
     int64_t claimed_bytes[2]; /* of each node's memory, by those that run */
     GQueue queues[2];
 };
 
+/* Work that needs compute nodes goes between these, and the node count stays as it is meanwhile.
+ * Entering waits while the nodes are being changed, and fails while they are paused. `cancelled` may be NULL. */
+MUST_CHECK bool cluster_enter(Cluster *cluster, const atomic_bool *cancelled, Error *error);
+void cluster_leave(Cluster *cluster);
+
 /* Gives nodes that have just gone a little while to come back. `cancelled` may be NULL. */
 MUST_CHECK bool cluster_await_nodes(Cluster *cluster, uint64_t nodes, const atomic_bool *cancelled, Error *error);
 
-/* Asks each of the nodes at once, and waits for all. `tally`, unless NULL, gets the sum of their answers. */
-MUST_CHECK bool cluster_ask(Cluster *cluster, uint64_t nodes, NodeMessage request, PartTally *tally, Error *error);
+/* Asks the owners of the distributions, all at once. `tally`, unless NULL, gets the sum of their answers. */
+MUST_CHECK bool cluster_ask(Cluster *cluster, uint64_t distributions, NodeMessage request, PartTally *tally,
+                            Error *error);
 
 /* Sends a removal to every node, now or when it returns. */
 void cluster_order_removal(Cluster *cluster, PartRemoval *removal);
+
+/* Under the lock. */
+void cluster_send_removals(Cluster *cluster);
+void removal_free(void *removal);
+
+/* errands.c: what the command line asks. Both run on the loop's thread, under the lock. */
+
+void errand_take(Cluster *cluster, Link *link, const Frame *frame);
+void errand_link_closed(Cluster *cluster, Link *link);
 
 /* admission.c: queries queue when the nodes' memory is spoken for. */
 

@@ -3,23 +3,53 @@
 
 #include "control-node/cluster/members.h"
 
-/* A user function may run queries in the middle of one. They go on its claim, or they could wait for it for ever. */
-static _Thread_local bool holds_claim;
+enum { MOST_ATTEMPTS = 4, RETRY_DELAY_US = 20000 };
+
+/* Passes rows on to the client, and notes that it has seen some. */
+typedef struct {
+    Sink sink;
+    Sink *client;
+    bool used;
+} Relay;
+
+/* A user function may run queries in the middle of one. Those are let straight in, or they could wait for it for ever.
+ */
+static _Thread_local bool is_inside;
 
 uint32_t cluster_node_count(const Cluster *cluster) { return cluster->node_count; }
 
-static bool lead_on_nodes(Cluster *cluster, const Lead *lead, Error *error) {
-    return cluster_await_nodes(cluster, lead->routes.nodes, lead->cancelled, error) &&
-           dms_lead(cluster->dms, lead, error);
+static bool relay_rows(Sink *sink, Batch *batch, Error *error) {
+    Relay *relay = (Relay *)sink;
+    relay->used = true;
+    bool ok = relay->client->push(relay->client, batch, error);
+    sink->satisfied = relay->client->satisfied;
+    return ok;
 }
 
-static bool lead_with_claim(Cluster *cluster, const Lead *lead, Error *error) {
-    int64_t claim = admission_estimate(cluster, lead->plan, &lead->routes);
-    if (!admission_enter(cluster, claim, lead->cancelled, error))
+/* A read that loses a node before its first row is run again once the node is back, and its client never knows. */
+static bool lead_on_nodes(Cluster *cluster, Lead lead, Error *error) {
+    Relay relay = {{relay_rows, lead.client && lead.client->satisfied}, lead.client};
+    lead.client = &relay.sink;
+    for (uint32_t attempt = 1; cluster_await_nodes(cluster, lead.routes.nodes, lead.cancelled, error); attempt++) {
+        if (dms_lead(cluster->dms, &lead, error))
+            return true;
+        if (error->number != ERR_REQUEST_LOST || relay.used || lead.routes.writes || attempt == MOST_ATTEMPTS)
+            break;
+        g_usleep(RETRY_DELAY_US); /* another node may have seen the loss before we did */
+    }
+    return false;
+}
+
+static bool lead_with_claim(Cluster *cluster, Lead lead, Arena *arena, Error *error) {
+    if (lead.routes.node_count != cluster->node_count &&
+        !routes_find(arena, lead.plan, cluster->node_count, lead.turn, &lead.routes, error))
         return false;
-    holds_claim = true;
+    int64_t claim = admission_estimate(cluster, lead.plan, &lead.routes);
+    if (!admission_enter(cluster, claim, lead.cancelled, error))
+        return false;
+    is_inside = true;
     bool ok = lead_on_nodes(cluster, lead, error);
-    holds_claim = false;
+    is_inside = false;
     admission_leave(cluster, claim);
     return ok;
 }
@@ -35,11 +65,18 @@ bool dispatch_run(Cluster *cluster, Dispatch *dispatch, Error *error) {
                  .arena = dispatch->arena};
     if (!routes_find(&arena, lead.plan, cluster->node_count, lead.turn, &lead.routes, error))
         return false;
-    if (lead.routes.writes)
-        lead.written = dispatch->written = NEW_ARRAY(dispatch->arena, Part *, lead.routes.target_count);
+    if (lead.routes.writes && !dispatch->written)
+        dispatch->written = NEW_ARRAY(dispatch->arena, Part *, lead.routes.target_count);
+    lead.written = dispatch->written;
     if (lead.routes.nodes == bit_of(CONTROL_NODE))
         return dms_lead(cluster->dms, &lead, error);
-    return holds_claim ? lead_on_nodes(cluster, &lead, error) : lead_with_claim(cluster, &lead, error);
+    if (is_inside)
+        return lead_on_nodes(cluster, lead, error);
+    if (!cluster_enter(cluster, lead.cancelled, error))
+        return false;
+    bool ok = lead_with_claim(cluster, lead, &arena, error);
+    cluster_leave(cluster);
+    return ok;
 }
 
 void dispatch_wake(Cluster *cluster) {
@@ -62,8 +99,8 @@ bool dispatch_make_durable(Cluster *cluster, Part *const *parts, uint32_t count,
         if (bare.stored_in)
             list.parts[list.n_parts++] = arena_copy(&arena, &bare, sizeof bare);
     }
-    return !distributions || cluster_ask(cluster, owners_of(distributions, cluster->node_count),
-                                         NODE_MESSAGE(MAKE_DURABLE, .make_durable = &list), NULL, error);
+    return !distributions ||
+           cluster_ask(cluster, distributions, NODE_MESSAGE(MAKE_DURABLE, .make_durable = &list), NULL, error);
 }
 
 static void remove_parts(Cluster *cluster, const uint64_t *part_ids, uint32_t count, uint64_t sweep_below) {

@@ -25,13 +25,14 @@ void control_link_close(ControlLink *control) {
     loop_free(control->loop);
 }
 
-ClusterStatus control_status(const Settings *settings) {
+ClusterStatus control_status(const Settings *settings, bool reload) {
     SCOPED_CONTROL_LINK(control);
     ClusterStatus silent = CLUSTER_STATUS__INIT;
     Error error;
     if (!control_link_open(&control, settings))
         return silent;
-    g_autoptr(Call) call = call_start(control.link, NODE_MESSAGE(ASK_STATUS, .ask_status = true));
+    g_autoptr(Call) call = call_start(control.link, reload ? NODE_MESSAGE(RELOAD, .reload = true)
+                                                           : NODE_MESSAGE(ASK_STATUS, .ask_status = true));
     const Frame *answer = call_wait(call, NULL, STATUS_PATIENCE_MS, &error);
     return answer && answer->message->body_case == NODE_MESSAGE__BODY_STATUS ? *answer->message->status : silent;
 }

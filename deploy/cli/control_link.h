@@ -15,5 +15,6 @@ void control_link_close(ControlLink *control);
 
 #define SCOPED_CONTROL_LINK(name) __attribute__((cleanup(control_link_close))) ControlLink name = {0}
 
-/* Not open, and with no nodes, if the control node does not answer within a few seconds. */
-ClusterStatus control_status(const Settings *settings);
+/* With `reload`, it first takes the node count and pause from the stored settings.
+ * Not open, and with no nodes, if the control node does not answer within a few seconds. */
+ClusterStatus control_status(const Settings *settings, bool reload);

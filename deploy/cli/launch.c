@@ -31,8 +31,8 @@ bool launch(const Settings *settings, Error *error) {
     for (; g_get_monotonic_time() < deadline_us; g_usleep(POLL_US)) {
         if (take_failures(settings, error))
             return false;
-        ClusterStatus status = control_status(settings);
-        if (status.open && status.joined == compute_nodes(settings->nodes) &&
+        ClusterStatus status = control_status(settings, true);
+        if (status.open && status.joined == compute_nodes(settings->paused ? 0 : settings->nodes) &&
             (supervised || daemon_pid(settings, SUPERVISOR)))
             return true;
     }

@@ -11,12 +11,16 @@ static gboolean as_json;
 static const GOptionEntry OPTIONS[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON, for programs"}, {0}};
 
 static const char *warehouse_state(const Settings *settings, const ClusterStatus *status) {
+    if (status->open && settings->paused)
+        return "paused";
     if (status->open && status->joined == compute_nodes(settings->nodes))
         return "online";
     return processes_run(settings) ? "degraded" : "stopped";
 }
 
-static const char *daemon_state(pid_t pid, bool answers) { return !pid ? "stopped" : answers ? "online" : "unreachable"; }
+static const char *daemon_state(pid_t pid, bool answers) {
+    return !pid ? "stopped" : answers ? "online" : "unreachable";
+}
 
 static json_t *json_pid(pid_t pid) { return pid ? json_integer(pid) : json_null(); }
 
@@ -28,8 +32,9 @@ static void print_json(const Settings *settings, const ClusterStatus *status) {
                                                daemon_state(pid, status->joined & bit_of(node)), "distributions",
                                                bit_count(distributions_of(node, settings->nodes))));
     }
-    json_auto_t *root = json_pack("{ss si s{so} so}", "state", warehouse_state(settings, status), "port", settings->port,
-                                  "control", "pid", json_pid(daemon_pid(settings, CONTROL_NODE)), "nodes", nodes);
+    json_auto_t *root =
+        json_pack("{ss si s{so} so}", "state", warehouse_state(settings, status), "port", settings->port, "control",
+                  "pid", json_pid(daemon_pid(settings, CONTROL_NODE)), "nodes", nodes);
     json_dumpf(root, stdout, 0);
     putchar('\n');
 }
@@ -61,7 +66,7 @@ static int show_status(const char *folder) {
     Error error;
     if (!settings_load(&settings, folder, &error))
         return command_failed("%s", error.message);
-    ClusterStatus status = control_status(&settings);
+    ClusterStatus status = control_status(&settings, false);
     (as_json ? print_json : print_table)(&settings, &status);
     return EXIT_SUCCESS;
 }

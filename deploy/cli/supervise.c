@@ -68,7 +68,7 @@ static int supervise(const char *folder) {
             stop_orphans(wards);
             return EXIT_FAILURE;
         }
-        for (uint32_t daemon = CONTROL_NODE; daemon <= settings.nodes; daemon++) {
+        for (uint32_t daemon = CONTROL_NODE; daemon <= (settings.paused ? CONTROL_NODE : settings.nodes); daemon++) {
             reap(&wards[daemon], daemon);
             start_if_absent(&settings, &wards[daemon], daemon);
         }

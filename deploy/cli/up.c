@@ -10,16 +10,15 @@
 
 enum { LONGEST_PASSWORD = 128 }; /* what a TDS login can carry */
 
-static struct {
-    char *nodes, *port, *threads, *memory, *certificate, *key, **files;
-} flags;
+static struct { char *nodes, *port, *threads, *memory, *certificate, *key, **files; } flags;
 
 static const GOptionEntry OPTIONS[] = {
     {"nodes", 0, 0, G_OPTION_ARG_STRING, &flags.nodes, "Compute nodes, 1 to 60 (default: 2)", "N"},
     {"port", 0, 0, G_OPTION_ARG_STRING, &flags.port, "The port for SQL clients (default: 1433)", "PORT"},
     {"threads", 0, 0, G_OPTION_ARG_STRING, &flags.threads, "Threads per node (default: its share of the cores)", "N"},
     {"memory", 0, 0, G_OPTION_ARG_STRING, &flags.memory, "Memory per node, such as 512M or 4G", "SIZE"},
-    {"files", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.files, "A folder that COPY INTO may read; repeatable", "FOLDER"},
+    {"files", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.files, "A folder that COPY INTO may read; repeatable",
+     "FOLDER"},
     {"cert", 0, 0, G_OPTION_ARG_FILENAME, &flags.certificate, "A PEM certificate to use for TLS", "FILE"},
     {"key", 0, 0, G_OPTION_ARG_FILENAME, &flags.key, "Its PEM private key", "FILE"},
     {0}};
@@ -99,16 +98,19 @@ static bool folder_is_ours(const Settings *settings, Error *error) {
         return true;
     for (const char *name; (name = g_dir_read_name(folder));)
         if (!g_str_equal(name, "lost+found"))
-            return error_set(error, ERR_SETUP,
-                             "The folder %s is in use: it holds other files and no warehouse. Choose another with --dir.",
-                             settings->folder);
+            return error_set(
+                error, ERR_SETUP,
+                "The folder %s is in use: it holds other files and no warehouse. Choose another with --dir.",
+                settings->folder);
     return true;
 }
 
 static bool create(Settings *settings, Error *error) {
     const char *password = g_getenv("SIXTY_PASSWORD");
-    if (password && *password && (!g_utf8_validate(password, -1, NULL) || g_utf8_strlen(password, -1) > LONGEST_PASSWORD))
-        return error_set(error, ERR_SETUP, "SIXTY_PASSWORD must be UTF-8 text of %d characters at most.", LONGEST_PASSWORD);
+    if (password && *password &&
+        (!g_utf8_validate(password, -1, NULL) || g_utf8_strlen(password, -1) > LONGEST_PASSWORD))
+        return error_set(error, ERR_SETUP, "SIXTY_PASSWORD must be UTF-8 text of %d characters at most.",
+                         LONGEST_PASSWORD);
     chmod(settings->folder, 0700);
     return secrets_create(settings, password && *password ? password : NULL, error) &&
            (flags.key || certificate_create(settings->certificate, settings->key, error)) &&
@@ -120,14 +122,18 @@ static bool start(Settings *wanted, const Settings *stored, Error *error) {
     bool running = processes_run(wanted), changed = stored && !same_settings(wanted, stored);
     if (running && changed)
         return error_set(error, ERR_SETUP, "The warehouse is running with other settings. Run `sixty down` first.");
-    if (!running && !processes_stop_all(wanted, error))
+    /* A supervisor keeps to the settings that it started with. */
+    if (running ? wanted->paused && !processes_stop(wanted, bit_of(SUPERVISOR), error)
+                : !processes_stop_all(wanted, error))
         return false;
+    changed |= wanted->paused;
+    wanted->paused = false;
     if ((!stored && !create(wanted, error)) || (changed && !settings_save(wanted, error)))
         return false;
     if (launch(wanted, error))
         return true;
     Error later;
-    if (!running && !(processes_stop_all(wanted, &later) && (!changed || settings_save(stored, &later))))
+    if (!running && !(processes_stop_all(wanted, &later) && (!stored || !changed || settings_save(stored, &later))))
         command_failed("%s", later.message);
     return false;
 }
