@@ -27,8 +27,8 @@ static inline uint8_t code_width(uint64_t top_code) {
 }
 
 static inline uint64_t code_at(Codes codes, size_t row) {
-    uint64_t bits = load_u64(codes.data + row * codes.width);
-    return codes.width == 8 ? bits : bits & (((uint64_t)1 << codes.width * 8) - 1);
+    uint64_t mask = codes.width == 8 ? UINT64_MAX : ((uint64_t)1 << codes.width * 8) - 1;
+    return load_u64(codes.data + row * codes.width) & mask;
 }
 
 static inline Codes codes_after(Codes codes, size_t rows) {
@@ -36,6 +36,12 @@ static inline Codes codes_after(Codes codes, size_t rows) {
 }
 
 static inline size_t mask_words(size_t rows) { return (rows + 63) / 64; }
+
+static inline void fill_mask(uint64_t *mask, uint32_t count, bool bit) {
+    memset(mask, bit ? 0xFF : 0, mask_words(count) * 8);
+    if (count % 64)
+        mask[count / 64] &= ((uint64_t)1 << count % 64) - 1;
+}
 
 /* Passes a code if `code - low <= span`, modulo 2^32. The complement of a range is therefore a range too. */
 typedef struct {

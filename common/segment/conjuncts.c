@@ -64,6 +64,15 @@ static void recognize_list(Arena *arena, Filter *filter) {
                                   false, false);
 }
 
+static Needles needles_of_test(const Expr *test) {
+    bool like = test->kind == EXPR_CALL && strcmp(function_name(test->function), "like") == 0;
+    if (!(like || (test->kind == EXPR_COMPARE && test->comparison == COMPARE_EQ)) || test->arg_count != 2)
+        return (Needles){0};
+    const Expr *column = test->args[0], *text = test->args[1];
+    bool fits = column->kind == EXPR_COLUMN && type_is_text(column->type) && text->kind == EXPR_CONSTANT;
+    return fits && !text->value.is_null ? needles_of(text->value.text, like) : (Needles){0};
+}
+
 static Filter filter_of(Arena *arena, const Expr *expr) {
     Filter filter = {.expr = expr, .column = only_column(expr, NO_COLUMN)};
     if (expr->can_fail || expr->is_volatile || expr->needs_host) {
@@ -72,6 +81,7 @@ static Filter filter_of(Arena *arena, const Expr *expr) {
     }
     filter.shape = filter.column < MANY_COLUMNS ? SHAPE_ONE_COLUMN : SHAPE_OTHER;
     const Expr *positive = expr->kind == EXPR_NOT ? expr->args[0] : expr;
+    filter.needles = needles_of_test(positive);
     if (positive->kind == EXPR_IS_NULL && positive->args[0]->kind == EXPR_COLUMN)
         filter.shape = SHAPE_NULLNESS;
     else if (expr->kind == EXPR_COMPARE)

@@ -6,7 +6,7 @@ enum {
     ROWS_PER_VERDICT = 4, /* integer codes are judged one by one only if there are this many rows for each */
 };
 
-static const double KEYS_COST = 4, EXPRESSION_NODE_COST = 1, TEXT_COST = 12, WORDS_COST = 30;
+static const double KEYS_COST = 4, EXPRESSION_NODE_COST = 1, TEXT_COST = 12, WORDS_COST = 30, NEEDLES_COST = 10;
 
 static const Segment *segment_of(const FilterContext *context, uint32_t column) {
     const ViewColumn *source = &context->view.columns[column];
@@ -218,12 +218,16 @@ bool filter_plan(Filter *filter, FilterContext *context, Error *error) {
         return false;
     if (filter->test.kind == TEST_DECODED)
         filter->test = (Test){TEST_DECODED, .cost = filter->expr ? decoded_cost(filter->expr, context) : KEYS_COST};
+    if (filter->needles.count && segment && segment->encoding == ENCODING_WORDS) {
+        needles_find_words(&filter->needles, segment, &context->arena, &context->scratch);
+        filter->test = (Test){TEST_DECODED, .seeks_needles = true, .cost = NEEDLES_COST};
+    }
     return true;
 }
 
-bool filter_select(Filter *filter, FilterContext *context, Rows rows, uint32_t *out, uint32_t *count, Error *error) {
+static bool select_decoded(Filter *filter, FilterContext *context, Rows rows, uint32_t *out, uint32_t *count,
+                           Error *error) {
     Arena *scratch = &context->scratch;
-    arena_reset(scratch);
     uint32_t *kept = RAW_ARRAY(scratch, uint32_t, rows.count);
     if (filter->shape == SHAPE_KEYS) {
         const Vector *values = view_column(&context->view, filter->column, rows, scratch);
@@ -234,5 +238,40 @@ bool filter_select(Filter *filter, FilterContext *context, Rows rows, uint32_t *
     }
     for (size_t i = 0, total = *count; i < total; i++)
         out[i] = rows_at(rows, kept[i]);
+    return true;
+}
+
+/* Lists the rows that are not NULL, less the `suspects` that were not `cleared`. All three are in order. */
+static uint32_t select_innocent(const Segment *segment, Rows rows, Rows suspects, Rows cleared, uint32_t *out) {
+    uint64_t mask[BATCH_ROWS / 64];
+    fill_mask(mask, rows.count, true);
+    for (size_t i = 0; segment->nulls && i < rows.count; i++)
+        mask[i / 64] &= ~((uint64_t)(segment->nulls[rows_at(rows, i) / 8] >> rows_at(rows, i) % 8 & 1) << i % 64);
+    for (size_t i = 0, next_cleared = 0, at = 0; i < suspects.count; i++) {
+        if (next_cleared < cleared.count && cleared.list[next_cleared] == suspects.list[i]) {
+            next_cleared++;
+            continue;
+        }
+        for (at = rows.list ? at : suspects.list[i] - rows.first; rows_at(rows, at) != suspects.list[i];)
+            at++;
+        mask[at / 64] &= ~((uint64_t)1 << at % 64);
+    }
+    return code_kernels()->select(mask, rows, out);
+}
+
+bool filter_select(Filter *filter, FilterContext *context, Rows rows, uint32_t *out, uint32_t *count, Error *error) {
+    Arena *scratch = &context->scratch;
+    arena_reset(scratch);
+    if (!filter->test.seeks_needles)
+        return select_decoded(filter, context, rows, out, count, error);
+    const Segment *segment = segment_of(context, filter->column);
+    Rows suspects = needles_select(&filter->needles, segment, rows, scratch);
+    bool negated = filter->expr->kind == EXPR_NOT;
+    uint32_t *passed = negated ? RAW_ARRAY(scratch, uint32_t, suspects.count) : out;
+    *count = 0;
+    if (suspects.count && !select_decoded(filter, context, suspects, passed, count, error))
+        return false;
+    if (negated)
+        *count = select_innocent(segment, rows, suspects, (Rows){passed, 0, *count}, out);
     return true;
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include "common/exec/key_filter.h"
 #include "common/expr/evaluate.h"
+#include "common/segment/needles.h"
 #include "common/segment/view.h"
 
 typedef enum {
@@ -20,7 +21,8 @@ typedef struct {
     CodeSet set;             /* the others use only its range */
     const uint8_t *nulls[2]; /* bitmaps, or NULL: these rows pass if `nulls_pass`, whatever their codes */
     bool nulls_pass;
-    double cost; /* processor cycles a row, roughly */
+    bool seeks_needles; /* before it decodes */
+    double cost;        /* processor cycles a row, roughly */
 } Test;
 
 typedef enum {
@@ -56,6 +58,7 @@ typedef struct {
     ColumnFilter *keys;
     Evaluator *evaluator;
     Verdicts verdicts;
+    Needles needles; /* text without them fails the filter, or if that is a NOT, passes it */
     Test test;
     double tested, kept; /* rows */
 } Filter;

@@ -72,12 +72,6 @@ static bool plan_tests(Scanner *scanner, bool *skip, Error *error) {
     return true;
 }
 
-static void fill_mask(uint64_t *mask, uint32_t count, bool bit) {
-    memset(mask, bit ? 0xFF : 0, mask_words(count) * 8);
-    if (count % 64)
-        mask[count / 64] &= ((uint64_t)1 << count % 64) - 1;
-}
-
 static void test_codes(const Test *test, Codes codes, Codes other, uint32_t count, uint64_t *passed) {
     const CodeKernels *kernels = code_kernels();
     if (test->kind == TEST_RANGE)

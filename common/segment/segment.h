@@ -32,8 +32,7 @@ static inline Text text_list_at(const TextList *list, size_t i) {
 
 typedef struct {
     uint32_t count;
-    uint8_t bits;
-    const uint8_t *packed;
+    Codes words;            /* the word that each names */
     const uint8_t *anchors; /* 32 bits each: the first token of each block of rows */
     Codes starts;           /* the first token of each row, and of one row more, counted from its block's */
 } Tokens;

@@ -147,18 +147,13 @@ static uint8_t *put_row_starts(uint8_t *out, uint32_t *starts, uint32_t rows) {
     return put_codes(out, starts, rows + 1, top);
 }
 
-VECTORIZED static uint8_t *put_packed(uint8_t *out, const uint16_t *tokens, size_t count, uint32_t bits) {
-    uint64_t pending = 0;
-    uint32_t held = 0;
-    for (size_t i = 0; i < count; i++) {
-        pending |= (uint64_t)tokens[i] << held;
-        held += bits;
-        put_number(out, pending, 8);
-        out += held / 8;
-        pending >>= held & ~7U;
-        held %= 8;
-    }
-    return out + (held > 0);
+static uint8_t *put_tokens(uint8_t *out, const uint16_t *tokens, size_t count, uint8_t width) {
+    *out++ = width;
+    if (width == 2)
+        return put_bytes(out, tokens, count * 2);
+    for (size_t i = 0; i < count; i++)
+        out[i] = (uint8_t)tokens[i];
+    return out + count;
 }
 
 uint8_t *words_encode(uint8_t *out, const Text *texts, uint32_t count, Arena *scratch) {
@@ -177,21 +172,20 @@ uint8_t *words_encode(uint8_t *out, const Text *texts, uint32_t count, Arena *sc
     if (!tokenize(&joined, &vocabulary, tokens))
         return NULL;
     uint32_t *starts = find_row_starts(&joined, texts, count, scratch), token_count = starts[count];
-    uint32_t bits = 32 - __builtin_clz((vocabulary.count - 1) | 1);
-    size_t packed = vocabulary.bytes + (size_t)vocabulary.count * 3 + (size_t)token_count * bits / 8 + count / 4;
+    uint8_t width = vocabulary.count <= 256 ? 1 : 2;
+    size_t packed = vocabulary.bytes + (size_t)vocabulary.count * 3 + (size_t)token_count * width + count / 4;
     if (packed > size * 2 / 3)
         return NULL;
-    out = put_number(put_number(put_vocabulary(out, &vocabulary, scratch), token_count, 4), bits, 1);
-    return put_packed(put_row_starts(out, starts, count), tokens, token_count, bits);
+    out = put_number(put_vocabulary(out, &vocabulary, scratch), token_count, 4);
+    return put_tokens(put_row_starts(out, starts, count), tokens, token_count, width);
 }
 
 Tokens take_tokens(ByteReader *reader, uint32_t rows) {
     Tokens tokens = {.count = (uint32_t)take_number(reader, 4)};
-    tokens.bits = (uint8_t)take_number(reader, 1);
     tokens.anchors = take_bytes(reader, ((size_t)rows / TOKEN_BLOCK_ROWS + 1) * 4);
     tokens.starts = take_codes(reader, rows + 1);
-    tokens.packed = take_bytes(reader, ((size_t)tokens.count * tokens.bits + 7) / 8);
-    reader->failed |= tokens.bits < 1 || tokens.bits > 16;
+    tokens.words = take_codes(reader, tokens.count);
+    reader->failed |= tokens.words.width < 1 || tokens.words.width > 2 || tokens.starts.width > 4;
     return tokens;
 }
 
@@ -201,7 +195,7 @@ bool words_are_sound(const Segment *segment) {
         if (text_list_at(&segment->texts, i).size > LONGEST_WORD)
             return false;
     for (size_t i = 0; i < tokens->count; i++)
-        if (token_at(tokens, i) >= segment->texts.count)
+        if (code_at(tokens->words, i) >= segment->texts.count)
             return false;
     for (size_t row = 0; row < segment->rows; row++)
         if (first_token(tokens, row) > first_token(tokens, row + 1))
@@ -219,7 +213,8 @@ typedef struct {
 } Spelling;
 
 static inline void spell(Spelling *spelling, size_t index) {
-    uint64_t pair = load_u64(spelling->offsets + (size_t)token_at(&spelling->tokens, index) * spelling->offset_width);
+    uint64_t pair =
+        load_u64(spelling->offsets + (size_t)code_at(spelling->tokens.words, index) * spelling->offset_width);
     uint32_t start = (uint32_t)pair & spelling->offset_mask;
     memcpy(spelling->next, spelling->words + start, 16);
     spelling->next += (uint8_t)((pair >> spelling->offset_width * 8) - start);
@@ -250,7 +245,7 @@ VECTORIZED static void decode_listed(Spelling spelling, Rows rows, Arena *arena,
         spans[2 * i] = first_token(&spelling.tokens, rows.list[i]);
         spans[2 * i + 1] = first_token(&spelling.tokens, rows.list[i] + 1);
         count += spans[2 * i + 1] - spans[2 * i];
-        __builtin_prefetch(spelling.tokens.packed + (size_t)spans[2 * i] * spelling.tokens.bits / 8);
+        __builtin_prefetch(codes_after(spelling.tokens.words, spans[2 * i]).data);
     }
     spelling.next = arena_alloc(arena, count * LONGEST_WORD + 16);
     for (size_t i = 0; i < rows.count; i++) {

@@ -18,11 +18,6 @@ bool words_are_sound(const Segment *segment);
 /* Fills a text for each of `rows`. They lie one after another in `arena`. */
 void words_decode(const Segment *segment, Rows rows, Arena *arena, Text *out);
 
-static inline uint32_t token_at(const Tokens *tokens, size_t index) {
-    size_t bit = index * tokens->bits;
-    return load_u32(tokens->packed + bit / 8) >> bit % 8 & ((1U << tokens->bits) - 1);
-}
-
 static inline uint32_t first_token(const Tokens *tokens, size_t row) {
     return load_u32(tokens->anchors + row / TOKEN_BLOCK_ROWS * 4) + (uint32_t)code_at(tokens->starts, row);
 }
