@@ -1,0 +1,1 @@
+"""Tests in which daemons die, hang, move or run short."""

@@ -1,0 +1,83 @@
+"""Committed rows outlive their daemons, and queries outlive a node."""
+
+from __future__ import annotations
+
+import os
+import signal
+import unittest
+
+import pymssql
+from harness.warehouse import Warehouse, alive, rows, wait_until
+
+LAYOUTS = {"hashed": "HASH(n)", "dealt": "ROUND_ROBIN", "copied": "REPLICATE"}
+COUNT = 100_000
+TOTALS = [(COUNT, COUNT * (COUNT + 1) // 2 - 1 + 7 * COUNT)]
+
+
+def fill(warehouse: Warehouse) -> None:
+    """Leaves a large part, a deletion and a small part in a table of each layout."""
+    with warehouse.connect() as session:
+        for name, layout in LAYOUTS.items():
+            source = f"SELECT CAST(value AS bigint) AS n FROM GENERATE_SERIES(1, {COUNT})"
+            rows(session, f"CREATE TABLE {name} WITH (DISTRIBUTION = {layout}) AS {source}")
+            rows(session, f"DELETE FROM {name} WHERE n = 1; INSERT INTO {name} VALUES ({7 * COUNT})")
+
+
+def totals(session: pymssql.Connection) -> list[object]:
+    joined = "SELECT COUNT(*), SUM(a.n) FROM {} a JOIN dealt b ON b.n = a.n"
+    return [rows(session, joined.format(name)) for name in LAYOUTS]
+
+
+def kill(pids: list[int]) -> None:
+    for pid in pids:
+        os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not any(map(alive, pids)))
+
+
+class Crashes(unittest.TestCase):
+    def setUp(self) -> None:
+        self.warehouse = self.enterContext(Warehouse(nodes=3))
+        fill(self.warehouse)
+        self.session = self.enterContext(self.warehouse.connect())
+
+    def assert_whole(self, session: pymssql.Connection) -> None:
+        self.assertEqual(totals(session), [TOTALS] * len(LAYOUTS))
+
+    def test_only_committed_rows_survive_killing_every_daemon(self) -> None:
+        rows(self.session, "BEGIN TRANSACTION; INSERT INTO hashed SELECT n FROM dealt; DELETE FROM copied")
+        kill(self.warehouse.pids())
+        self.warehouse.run("up")
+        with self.warehouse.connect() as session:
+            self.assert_whole(session)
+        self.assertIn("No damage", self.warehouse.run("check"))
+
+    def test_a_read_waits_for_a_killed_node_to_be_restarted(self) -> None:
+        kill(self.warehouse.pids()[2:3])
+        self.assert_whole(self.session)
+
+    def test_a_hung_node_is_replaced(self) -> None:
+        hung = self.warehouse.pids()[1]
+        os.kill(hung, signal.SIGSTOP)
+        self.assert_whole(self.session)
+        self.assertFalse(alive(hung))
+
+    def test_a_session_and_its_transaction_outlast_scaling(self) -> None:
+        rows(self.session, "SELECT n INTO #mine FROM hashed; BEGIN TRANSACTION; SELECT n INTO late FROM hashed")
+        for nodes in (7, 1):
+            self.warehouse.run("scale", "--nodes", str(nodes))
+            self.assertEqual(len(self.warehouse.status()["nodes"]), nodes)
+            self.assert_whole(self.session)
+        rows(self.session, "COMMIT")
+        for name in ("#mine", "late"):
+            self.assertEqual(rows(self.session, f"SELECT COUNT(*), SUM(n) FROM {name}"), TOTALS)
+
+    def test_a_paused_warehouse_refuses_only_what_needs_its_nodes(self) -> None:
+        nodes = self.warehouse.pids()[1:]
+        self.warehouse.run("pause")
+        self.assertEqual(self.warehouse.status()["state"], "paused")
+        self.assertFalse(any(map(alive, nodes)))
+        self.assertEqual(rows(self.session, "SELECT 1"), [(1,)])
+        with self.assertRaisesRegex(pymssql.Error, "42108"):
+            totals(self.session)
+        self.warehouse.run("resume")
+        self.assert_whole(self.session)
