@@ -139,3 +139,6 @@ struct AstStatement {
         };
     };
 };
+
+/* Whether an INSERT, UPDATE, DELETE or MERGE changes nothing but table variables, and returns no rows. */
+bool ast_writes_only_variables(const AstStatement *statement);

@@ -160,7 +160,7 @@ static bool changes_only_variables(const AstWrite *write) {
     FOR_EACH (output, write->outputs)
         if (!output->into.name || *output->into.name != '@')
             return false;
-    return !write->execute && *write->target->name.name == '@';
+    return *write->target->name.name == '@';
 }
 
 /* UPDATE x ... FROM @t x changes a variable too. */
@@ -171,7 +171,7 @@ static bool aliases_variable(const AstTable *table, const char *alias) {
            *table->name.name == '@';
 }
 
-static bool function_may_write(const AstStatement *statement) {
+bool ast_writes_only_variables(const AstStatement *statement) {
     const AstWrite *write = statement->write;
     if (statement->kind != AST_MERGE && !write->outputs.count)
         FOR_EACH (table, write->from)
@@ -185,7 +185,7 @@ static bool function_may_run(const AstStatement *statement) {
     if (kind == AST_SELECT)
         return !statement->select.into.name;
     if (kind <= AST_MERGE)
-        return function_may_write(statement);
+        return !statement->write->execute && ast_writes_only_variables(statement);
     if (kind == AST_EXECUTE)
         return statement->execute->status_variable != NULL; /* EXEC @result = a_function */
     if (kind == AST_FETCH)

@@ -41,4 +41,5 @@ struct Reply {
     void (*return_status)(Reply *reply, int32_t status);
     void (*database_changed)(Reply *reply, const char *name);
     void (*transaction_changed)(Reply *reply, TransactionEvent event, uint64_t id);
+    void (*flush)(Reply *reply); /* sends what has been held back; may be NULL */
 };

@@ -39,6 +39,20 @@ uint16_t session_id(const Session *session);
 /* Runs a batch of UTF-8 text to its end. Errors go to `reply` too. */
 void session_run(Session *session, Text batch, Reply *reply);
 
+typedef struct {
+    const char *name; /* with its @; NULL if it is passed by position */
+    Type type;
+    Value value;
+    bool is_output, is_default;
+    const char *table_variable; /* the caller's, passed in place of a value */
+} Argument;
+
+/* Calls a procedure, such as sp_executesql or sp_prepexec, for a protocol that sends typed arguments. Each output
+ * argument gets its value, converted to its type, which lasts until the session's next call. The statements inside
+ * are `in_procedure`, and the caller ends the reply. Returns false if the procedure did not run to its end. */
+bool session_call(Session *session, const char *procedure, Argument *arguments, uint32_t count, int32_t *status,
+                  Reply *reply);
+
 /* Stops the running batch soon, and any later one until `session_resume`. Any thread may call it; it never waits. */
 void session_cancel(Session *session);
 void session_resume(Session *session);

@@ -1,0 +1,186 @@
+/* cursors.c: see cursors.h. */
+#include "control-node/session/cursors.h"
+
+#include "control-node/session/results.h"
+#include "control-node/session/rows.h"
+#include "control-node/session/scalars.h"
+#include "control-node/session/transactions.h"
+
+struct Cursor {
+    Program *program; /* holds the declaration, and may end before a global cursor does */
+    const AstCursor *declaration;
+    Arena arena;
+    Variable *variables; /* as they were at the declaration */
+    bool is_open;
+    HeldRows rows;
+    int64_t position; /* from 1; 0 before the first row */
+};
+
+static void free_cursor(gpointer pointer) {
+    Cursor *cursor = pointer;
+    rows_release(&cursor->rows);
+    arena_free(&cursor->arena);
+    program_release(cursor->program);
+    g_free(cursor);
+}
+
+static Cursor *look_up(GHashTable *cursors, const char *name) {
+    return cursors ? g_hash_table_lookup(cursors, name) : NULL;
+}
+
+/* A local cursor hides a global one. */
+static GHashTable *table_of(Frame *frame, const AstCursor *ast) {
+    return !ast->global && look_up(frame->cursors, ast->name) ? frame->cursors : frame->session->cursors;
+}
+
+static Cursor *find_cursor(Frame *frame, const AstCursor *ast, Error *error) {
+    Cursor *cursor = look_up(table_of(frame, ast), ast->name);
+    if (!cursor && *ast->name == '@')
+        error_set(error, ERR_NO_CURSOR_VALUE, "The variable %s holds no cursor.", ast->name);
+    else if (!cursor)
+        error_set(error, ERR_NO_SUCH_CURSOR, "There is no cursor '%s'.", ast->name);
+    return cursor;
+}
+
+static Cursor *find_open_cursor(Frame *frame, const AstCursor *ast, Error *error) {
+    Cursor *cursor = find_cursor(frame, ast, error);
+    if (!cursor || cursor->is_open)
+        return cursor;
+    error_set(error, ERR_CURSOR_NOT_OPEN, "The cursor '%s' is not open.", ast->name);
+    return NULL;
+}
+
+bool run_declare_cursor(Frame *frame, const AstStatement *statement, Error *error) {
+    const AstCursor *ast = statement->cursor;
+    GHashTable **table = ast->local || frame->is_function ? &frame->cursors : &frame->session->cursors;
+    if (*ast->name != '@' && look_up(*table, ast->name))
+        return error_set(error, ERR_CURSOR_EXISTS, "There is already a cursor '%s'.", ast->name);
+    Cursor *cursor = g_new(Cursor, 1);
+    *cursor = (Cursor){frame->program, ast, .rows = rows_hold(frame->session)};
+    frame->program->references++;
+    cursor->variables = RAW_ARRAY(&cursor->arena, Variable, frame->program->slots.count);
+    for (uint32_t i = 0; i < frame->program->slots.count; i++) {
+        const Variable *variable = &frame->variables[i];
+        cursor->variables[i] = (Variable){variable->type, value_copy(&cursor->arena, variable->type, variable->value),
+                                          .is_table = variable->is_table};
+    }
+    if (!*table)
+        *table = name_table_new(free_cursor);
+    g_hash_table_replace(*table, (char *)ast->name, cursor);
+    return true;
+}
+
+static bool bind_declared(Frame *frame, const Cursor *cursor, BoundSelect *bound, Error *error) {
+    const AstStatement *select = cursor->declaration->select;
+    Program *program = frame->program;
+    Variable *variables = frame->variables;
+    frame->program = cursor->program;
+    frame->variables = cursor->variables;
+    bool ok = command_bind_select(&frame->command, select->select.query, select->options, bound, error);
+    frame->program = program;
+    frame->variables = variables;
+    if (ok && bound->result.assignments.count)
+        return error_set(error, ERR_ASSIGN_AND_RETURN, "A cursor's SELECT cannot assign variables.");
+    return ok;
+}
+
+static bool fill(Frame *frame, Cursor *cursor, Error *error) {
+    BoundSelect bound;
+    if (!bind_declared(frame, cursor, &bound, error))
+        return false;
+    rows_describe_as(&cursor->rows, bound.result.columns.items, bound.result.columns.count);
+    return command_run_query(&frame->command, bound.query, &cursor->rows.sink, error);
+}
+
+static void close_cursor(Cursor *cursor) {
+    rows_release(&cursor->rows);
+    cursor->is_open = false;
+    cursor->position = 0;
+}
+
+bool run_open_cursor(Frame *frame, const AstStatement *statement, Error *error) {
+    Cursor *cursor = find_cursor(frame, statement->cursor, error);
+    if (!cursor)
+        return false;
+    if (cursor->is_open)
+        return error_set(error, ERR_CURSOR_OPEN, "The cursor '%s' is already open.", statement->cursor->name);
+    session_begin_implicitly(frame);
+    statement_begin(frame);
+    cursor->is_open = statement_end(frame, fill(frame, cursor, error), error);
+    if (!cursor->is_open)
+        close_cursor(cursor);
+    frame->session->cursor_rows = (int32_t)cursor->rows.count;
+    frame->session->row_count = 0;
+    return cursor->is_open;
+}
+
+static int64_t position_after(const Cursor *cursor, AstFetchKind kind, int64_t offset) {
+    int64_t end = (int64_t)cursor->rows.count + 1;
+    const int64_t positions[] = {
+        [AST_FETCH_NEXT] = cursor->position + 1,
+        [AST_FETCH_PRIOR] = cursor->position - 1,
+        [AST_FETCH_FIRST] = 1,
+        [AST_FETCH_LAST] = end - 1,
+        [AST_FETCH_ABSOLUTE] = offset < 0 ? end + offset : offset,
+        [AST_FETCH_RELATIVE] = cursor->position + offset,
+    };
+    return CLAMP(positions[kind], 0, end);
+}
+
+bool run_fetch(Frame *frame, const AstStatement *statement, Error *error) {
+    const AstCursor *ast = statement->cursor;
+    frame->session->fetch_status = -1; /* so that a loop ends if this fails */
+    Value offset = {0};
+    if (ast->offset && !frame_evaluate_as(frame, ast->offset, type_of(TYPE_INT), &offset, error))
+        return false;
+    Cursor *cursor = find_open_cursor(frame, ast, error);
+    if (!cursor)
+        return false;
+    ResultColumnList columns = cursor->rows.columns;
+    if (ast->fetch != AST_FETCH_NEXT && !cursor->declaration->scroll)
+        return error_set(error, ERR_CURSOR_FORWARD_ONLY, "The cursor '%s' can only FETCH NEXT. Declare it SCROLL.",
+                         ast->name);
+    if (ast->into.count && ast->into.count != columns.count)
+        return error_set(error, ERR_FETCH_COUNT, "FETCH names %u variables for the cursor's %u columns.",
+                         ast->into.count, columns.count);
+    cursor->position = position_after(cursor, ast->fetch, offset.is_null ? 0 : offset.integer);
+    bool found = cursor->position > 0 && cursor->position <= cursor->rows.count;
+    const Value *row = found ? cursor->rows.cells + (cursor->position - 1) * columns.count : NULL;
+    for (uint32_t i = 0; found && i < ast->into.count; i++)
+        if (!variable_assign(frame, frame_variable(frame, ast->into.items[i]), (Typed){columns.items[i].type, row[i]},
+                             error))
+            return false;
+    frame->session->fetch_status = found ? 0 : -1;
+    frame->session->row_count = found;
+    return ast->into.count || deliver_row(frame, columns, row, error);
+}
+
+bool run_close_cursor(Frame *frame, const AstStatement *statement, Error *error) {
+    Cursor *cursor = find_open_cursor(frame, statement->cursor, error);
+    if (cursor)
+        close_cursor(cursor);
+    frame->session->cursor_rows = 0;
+    return cursor != NULL;
+}
+
+bool run_deallocate_cursor(Frame *frame, const AstStatement *statement, Error *error) {
+    const AstCursor *ast = statement->cursor;
+    return find_cursor(frame, ast, error) && g_hash_table_remove(table_of(frame, ast), ast->name);
+}
+
+static void close_entry(gpointer name UNUSED, gpointer cursor, gpointer unused UNUSED) { close_cursor(cursor); }
+
+void cursors_close_all(Frame *frame) {
+    if (frame->session->cursors)
+        g_hash_table_foreach(frame->session->cursors, close_entry, NULL);
+    for (; frame; frame = frame->caller)
+        if (frame->cursors)
+            g_hash_table_foreach(frame->cursors, close_entry, NULL);
+}
+
+int cursor_status(Frame *frame, const char *scope, const char *name) {
+    const Cursor *cursor = look_up(names_equal(scope, "global") ? frame->session->cursors : frame->cursors, name);
+    if (!cursor)
+        return frame_variable(frame, name) ? -2 : -3;
+    return cursor->is_open ? cursor->rows.count > 0 : -1;
+}

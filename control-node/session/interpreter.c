@@ -1,0 +1,216 @@
+/* interpreter.c: see interpreter.h. */
+#include "control-node/session/interpreter.h"
+
+#include "control-node/session/calls.h"
+#include "control-node/session/cursors.h"
+#include "control-node/session/messages.h"
+#include "control-node/session/options.h"
+#include "control-node/session/queries.h"
+#include "control-node/session/scalars.h"
+#include "control-node/session/transactions.h"
+#include "control-node/session/utilities.h"
+
+const Fault *frame_caught(const Frame *frame) {
+    for (; frame; frame = frame->caller)
+        if (frame->instruction && frame->instruction->inside)
+            return frame->caught[frame->instruction->inside - 1];
+    return NULL;
+}
+
+static Frame *find_catcher(Frame *frame) {
+    while (frame && !(frame->instruction && frame->instruction->handler))
+        frame = frame->caller;
+    return frame;
+}
+
+static void report(Frame *frame, const Fault *fault, Stops stops) {
+    Session *session = frame->session;
+    session->reply->message(session->reply, &fault->error, *fault->procedure ? fault->procedure : NULL);
+    if (stops == STOPS_TRANSACTION)
+        session_roll_back(session);
+    frame_done(frame, (Completion){.failed = true});
+    if (stops >= STOPS_BATCH)
+        session->unwinding = UNWIND_BATCH;
+    frame->abandoned |= stops == STOPS_FRAME;
+    if (fault->error.severity > 10)
+        frame->result.value = integer_value(10 - fault->error.severity);
+}
+
+void frame_raise(Frame *frame, const Error *error, const char *procedure, Stops stops) {
+    Session *session = frame->session;
+    Fault *fault = &session->pending;
+    fault->error = *error;
+    g_strlcpy(fault->procedure, procedure ? procedure : "", sizeof fault->procedure);
+    if (!error->severity)
+        fault->error.severity = error_severity(error->number);
+    if (!error->line)
+        fault->error.line = frame->instruction ? frame->instruction->line : 1;
+    session->last_error = error->number;
+    session->row_count = 0;
+    frame->keeps_error = true;
+
+    session->catcher = find_catcher(stops == STOPS_FRAME ? frame->caller : frame);
+    if (stops != STOPS_NOTHING && is_on(session, SWITCH_XACT_ABORT))
+        stops = STOPS_TRANSACTION;
+    if (!session->catcher) {
+        report(frame, fault, stops);
+        return;
+    }
+    if (frame->owes_done)
+        frame_done(frame, (Completion){0});
+    if (stops == STOPS_TRANSACTION || is_on(session, SWITCH_XACT_ABORT))
+        session_doom(session, error->number == ERR_DEADLOCK);
+    session->unwinding = UNWIND_TO_CATCH;
+}
+
+/* No TRY catches a cancel. */
+static void stop_for_cancel(Session *session) {
+    if (is_on(session, SWITCH_XACT_ABORT))
+        session_roll_back(session);
+    session->unwinding = UNWIND_BATCH;
+}
+
+void frame_fail(Frame *frame, const Error *error) {
+    static const Stops by_reach[] = {
+        [ENDS_STATEMENT] = STOPS_STATEMENT, [ENDS_SCOPE] = STOPS_FRAME, [ENDS_BATCH] = STOPS_TRANSACTION};
+    Stops stops = by_reach[error_reach(error->number)];
+    /* What failed to compile was the callee. */
+    const AstStatement *statement = frame->instruction ? frame->instruction->statement : NULL;
+    if (stops == STOPS_FRAME && statement && statement->kind == AST_EXECUTE)
+        stops = STOPS_STATEMENT;
+    if (atomic_load(&frame->session->cancelled))
+        stop_for_cancel(frame->session);
+    else
+        frame_raise(frame, error, frame->name, stops);
+}
+
+static bool run_assignment(Frame *frame, const Instruction *instruction, Error *error) {
+    Variable *variable = &frame->variables[instruction->variable];
+    Value value;
+    if (variable->is_table)
+        return error_set(error, ERR_VARIABLE_UNDECLARED, "A table variable cannot be assigned.");
+    if (!instruction_evaluate(frame, variable->type, &value, error))
+        return false;
+    variable_store(variable, value);
+    if (instruction->continues)
+        frame->keeps_error = true;
+    else
+        frame->session->row_count = 1;
+    return true;
+}
+
+static bool run_branch(Frame *frame, const Instruction *instruction, Error *error) {
+    Value value;
+    if (!instruction_evaluate(frame, type_of(TYPE_BOOLEAN), &value, error))
+        return false;
+    if (value.is_null || !value.integer)
+        frame->next = instruction->target;
+    frame->session->row_count = 0;
+    return true;
+}
+
+static bool run_return(Frame *frame, const Instruction *instruction, Error *error) {
+    if (instruction->expr) {
+        Value value;
+        if (!instruction_evaluate(frame, frame->result.type, &value, error))
+            return false;
+        frame->result.value = value_copy(&frame->arena, frame->result.type, value);
+    }
+    frame->next = frame->program->instructions.count;
+    frame->session->row_count = 1;
+    return true;
+}
+
+static StatementRunner *runner_for(const AstStatement *statement) {
+    static StatementRunner *const runners[AST_STATEMENT_KINDS] = {
+        [AST_SELECT] = run_select,
+        [AST_EXPLAIN] = run_explain,
+        [AST_USE] = run_use,
+        [AST_SET_OPTION] = run_set_option,
+        [AST_WAITFOR_DELAY] = run_wait,
+        [AST_WAITFOR_TIME] = run_wait,
+        [AST_PRINT] = run_print,
+        [AST_RAISERROR] = run_raiserror,
+        [AST_THROW] = run_throw,
+        [AST_EXECUTE] = run_execute,
+        [AST_DBCC] = run_dbcc,
+        [AST_BEGIN_TRANSACTION] = run_begin,
+        [AST_COMMIT] = run_commit,
+        [AST_ROLLBACK] = run_rollback,
+        [AST_SAVE_TRANSACTION] = run_save,
+        [AST_DECLARE_CURSOR] = run_declare_cursor,
+        [AST_OPEN_CURSOR] = run_open_cursor,
+        [AST_FETCH] = run_fetch,
+        [AST_CLOSE_CURSOR] = run_close_cursor,
+        [AST_DEALLOCATE_CURSOR] = run_deallocate_cursor,
+    };
+    if (statement->kind == AST_INSERT && statement->write->execute)
+        return run_insert_results;
+    if (statement->kind == AST_SELECT && statement->select.into.name)
+        return run_command;
+    return runners[statement->kind] ? runners[statement->kind] : run_command;
+}
+
+static bool run_statement(Frame *frame, const AstStatement *statement, Error *error) {
+    if (!is_on(frame->session, SWITCH_STATISTICS_TIME) || frame->is_function)
+        return runner_for(statement)(frame, statement, error);
+    int64_t start_us = g_get_monotonic_time();
+    if (!runner_for(statement)(frame, statement, error))
+        return false;
+    frame_inform(frame, "Elapsed time = %" G_GINT64_FORMAT " ms.", (g_get_monotonic_time() - start_us) / 1000);
+    return true;
+}
+
+static bool run_instruction(Frame *frame, const Instruction *instruction, Error *error) {
+    if (is_on(frame->session, SWITCH_NOEXEC) && instruction->statement->kind != AST_SET_OPTION)
+        return true;
+    switch (instruction->operation) {
+    case DO_ASSIGN:
+        return run_assignment(frame, instruction, error);
+    case DO_BRANCH:
+        return run_branch(frame, instruction, error);
+    case DO_JUMP:
+        frame->next = instruction->target;
+        frame->keeps_error = true;
+        return true;
+    case DO_RETURN:
+        return run_return(frame, instruction, error);
+    default:
+        return run_statement(frame, instruction->statement, error);
+    }
+}
+
+static void enter_catch(Frame *frame) {
+    uint32_t block = frame->instruction->handler - 1;
+    if (!frame->caught[block])
+        frame->caught[block] = RAW_ARRAY(&frame->arena, Fault, 1);
+    *frame->caught[block] = frame->session->pending;
+    frame->next = frame->program->catches.items[block];
+    frame->session->unwinding = UNWIND_NOT;
+}
+
+bool frame_run(Frame *frame, Error *error) {
+    Session *session = frame->session;
+    while (frame->next < frame->program->instructions.count && !frame->abandoned) {
+        Instruction *instruction = frame->instruction = &frame->program->instructions.items[frame->next++];
+        frame_clear(frame);
+        frame->keeps_error = false;
+        bool ok = atomic_load_explicit(&session->cancelled, memory_order_relaxed)
+                      ? error_set(error, ERR_CANCELLED, "The batch was cancelled.")
+                      : run_instruction(frame, instruction, error);
+        if (!ok && frame->is_function) {
+            error->line = 0;
+            return false;
+        }
+        if (!ok) {
+            frame->next = instruction->after;
+            frame_fail(frame, error);
+        } else if (!frame->keeps_error) {
+            session->last_error = 0;
+        }
+        if (session->unwinding == UNWIND_TO_CATCH && session->catcher == frame)
+            enter_catch(frame);
+        frame->abandoned |= session->unwinding != UNWIND_NOT;
+    }
+    return true;
+}

@@ -1,0 +1,10 @@
+/* options.h: SET options, and USE. */
+#pragma once
+#include "control-node/session/state.h"
+
+extern const Options DEFAULT_OPTIONS;
+
+StatementRunner run_set_option, run_use;
+
+void options_restore(Session *session, Options options);
+const char *options_language(const Options *options);

@@ -1,0 +1,272 @@
+/* queries.c: see queries.h. */
+#include "control-node/session/queries.h"
+
+#include "control-node/session/calls.h"
+#include "control-node/session/results.h"
+#include "control-node/session/rows.h"
+#include "control-node/session/scalars.h"
+#include "control-node/session/transactions.h"
+
+/* If the result is one row of expressions over no table, lists them. */
+static bool list_lone_row(const BoundSelect *bound, ExprList *exprs) {
+    const Target *target = &bound->query->targets.items[0];
+    const Rel *project = target->rel;
+    if (bound->result.assignments.count || project->kind != REL_PROJECT)
+        return false;
+    const Rel *input = project->inputs.items[0];
+    if (input->kind != REL_VALUES || input->values.rows != 1 || input->columns.count ||
+        project->columns.count != target->columns.count ||
+        memcmp(project->columns.items, target->columns.items, target->columns.count * sizeof(ColumnId)) != 0)
+        return false;
+    *exprs = project->exprs;
+    return true;
+}
+
+static bool prepare_select(Frame *frame, const BindContext *context, Prepared *prepared, const void *unused UNUSED) {
+    const AstStatement *statement = frame->instruction->statement;
+    BoundSelect bound;
+    Error ignored;
+    if (!bind_select(context, statement->select.query, statement->options, &bound, &ignored))
+        return false;
+    prepared->columns = bound.result.columns;
+    return list_lone_row(&bound, &prepared->exprs);
+}
+
+static bool send_lone_row(Frame *frame, ExprList exprs, ResultColumnList columns, Error *error) {
+    Value *row = RAW_ARRAY(&frame->scratch, Value, exprs.count);
+    for (uint32_t i = 0; i < exprs.count; i++)
+        if (!frame_compute(frame, exprs.items[i], &row[i], error))
+            return false;
+    return deliver_row(frame, columns, row, error);
+}
+
+static bool select_rows(Frame *frame, const AstStatement *statement, Error *error) {
+    BoundSelect bound;
+    if (!command_bind_select(&frame->command, statement->select.query, statement->options, &bound, error))
+        return false;
+    if (is_on(frame->session, SWITCH_FMTONLY))
+        return bound.result.assignments.count || deliver_row(frame, bound.result.columns, NULL, error);
+    ExprList exprs;
+    if (list_lone_row(&bound, &exprs))
+        return send_lone_row(frame, exprs, bound.result.columns, error);
+    Delivery delivery = delivery_start(frame, bound.result);
+    if (!delivery_finish(&delivery, command_run_query(&frame->command, bound.query, &delivery.sink, error), error))
+        return false;
+    frame->session->row_count = (int64_t)delivery.count;
+    if (!bound.result.assignments.count)
+        frame_done(frame, (Completion){COMMAND_SELECT, .has_count = true, .count = delivery.count});
+    return true;
+}
+
+bool run_select(Frame *frame, const AstStatement *statement, Error *error) {
+    const AstQuery *query = statement->select.query;
+    if (query->kind != AST_QUERY_SELECT || query->from.count) {
+        session_begin_implicitly(frame);
+    } else if (!is_on(frame->session, SWITCH_FMTONLY)) {
+        const Prepared *prepared = instruction_prepared(frame, prepare_select, NULL);
+        if (prepared)
+            return send_lone_row(frame, prepared->exprs, prepared->columns, error);
+    }
+    statement_begin(frame);
+    return statement_end(frame, select_rows(frame, statement, error), error);
+}
+
+bool run_explain(Frame *frame, const AstStatement *statement, Error *error) {
+    statement_begin(frame);
+    const char *xml = command_explain(&frame->command, statement->inner, error);
+    if (!statement_end(frame, xml != NULL, error))
+        return false;
+    ResultColumn column = {"explain", unicode_type(frame->session, LENGTH_MAX)};
+    Value plan = string_value(xml);
+    return deliver_row(frame, (ResultColumnList){&column, 1}, &plan, error);
+}
+
+static bool writes_variable(const AstStatement *statement) {
+    return statement->kind >= AST_INSERT && statement->kind <= AST_MERGE && ast_writes_only_variables(statement);
+}
+
+static bool is_about_database(const AstStatement *statement) {
+    return statement->kind == AST_CREATE_DATABASE || statement->kind == AST_ALTER_DATABASE ||
+           statement->kind == AST_RENAME_DATABASE ||
+           (statement->kind == AST_DROP && statement->drop->kind == AST_OBJECT_DATABASE);
+}
+
+/* Generated scripts turn these options off and on around all sorts of statements, so they are refused only where
+ * they would count. */
+static bool check_column_options(const Session *session, const AstStatement *statement, Error *error) {
+    const AstTableDefinition *table = statement->kind == AST_CREATE_TABLE  ? statement->table
+                                      : statement->kind == AST_ALTER_TABLE ? &statement->alter->table
+                                                                           : NULL;
+    if (!table)
+        return true;
+    FOR_EACH (column, table->columns) {
+        if (!column->type.name)
+            continue;
+        if (!is_on(session, SWITCH_ANSI_PADDING) && name_listed(column->type.name, "char,varchar,binary,varbinary,"))
+            return error_set(error, ERR_NOT_SUPPORTED,
+                             "Sixty does not support making the column '%s' under SET ANSI_PADDING OFF.", column->name);
+        if (!is_on(session, SWITCH_ANSI_NULL_DFLT_ON) && column->nulls == AST_NULLS_UNSTATED)
+            return error_set(
+                error, ERR_NOT_SUPPORTED,
+                "Sixty does not support SET ANSI_NULL_DFLT_ON OFF. Declare the column '%s' NULL or NOT NULL.",
+                column->name);
+    }
+    return true;
+}
+
+static bool allow_write(Frame *frame, const AstStatement *statement, Error *error) {
+    if (frame->session->doomed && !writes_variable(statement))
+        return session_refuse_doomed(error);
+    if (!is_about_database(statement))
+        session_begin_implicitly(frame);
+    return check_column_options(frame->session, statement, error);
+}
+
+static Sink *open_result(CommandContext *context, const BoundResult *result) {
+    Frame *frame = FRAME_OF(context, command);
+    Delivery *delivery = frame->delivery = RAW_ARRAY(&frame->scratch, Delivery, 1);
+    *delivery = delivery_start(frame, *result);
+    return &delivery->sink;
+}
+
+static void begin_write(Frame *frame) {
+    statement_begin(frame);
+    frame->command.open_result = open_result;
+    frame->delivery = NULL;
+}
+
+static bool end_write(Frame *frame, bool succeeded, Error *error) {
+    if (frame->delivery)
+        succeeded = delivery_finish(frame->delivery, succeeded, error);
+    return statement_end(frame, succeeded, error);
+}
+
+static void complete_write(Frame *frame, Completion completion) {
+    Session *session = frame->session;
+    if (!frame->new_identity.value.is_null)
+        frame->last_identity = session->last_identity = frame->new_identity;
+    else if (completion.command == COMMAND_INSERT && completion.count)
+        frame->last_identity.value = session->last_identity.value = NULL_VALUE;
+    session->row_count = completion.has_count ? (int64_t)completion.count : 0;
+    frame_done(frame, completion);
+}
+
+bool run_command(Frame *frame, const AstStatement *statement, Error *error) {
+    if (is_on(frame->session, SWITCH_FMTONLY))
+        return true;
+    if (!allow_write(frame, statement, error))
+        return false;
+    Completion completion = {0};
+    begin_write(frame);
+    if (!end_write(frame, command_run(&frame->command, statement, &completion, error), error))
+        return false;
+    complete_write(frame, completion);
+    return true;
+}
+
+/* Stands in for the client while a procedure's results are gathered. Messages still reach the client. */
+typedef struct {
+    Reply reply;
+    Reply *client;
+    Session *session;
+    Arena arena;
+    LIST(HeldRows) results;
+    bool failed;
+    Error error;
+} Gatherer;
+
+static void gather_columns(Reply *reply, const ResultColumn *columns, uint32_t count) {
+    Gatherer *gatherer = (Gatherer *)reply;
+    HeldRows rows = rows_hold(gatherer->session);
+    rows_describe_as(&rows, columns, count);
+    LIST_PUSH(&gatherer->arena, gatherer->results, rows);
+}
+
+static void gather_rows(Reply *reply, Batch *batch) {
+    Gatherer *gatherer = (Gatherer *)reply;
+    Sink *sink = &gatherer->results.items[gatherer->results.count - 1].sink;
+    gatherer->failed = gatherer->failed || !sink->push(sink, batch, &gatherer->error);
+}
+
+static void ignore_done(Reply *reply UNUSED, Completion completion UNUSED) {}
+static void ignore_status(Reply *reply UNUSED, int32_t status UNUSED) {}
+
+static void pass_message(Reply *reply, const Error *error, const char *procedure) {
+    Reply *client = ((Gatherer *)reply)->client;
+    client->message(client, error, procedure);
+}
+
+static void pass_transaction(Reply *reply, TransactionEvent event, uint64_t id) {
+    Reply *client = ((Gatherer *)reply)->client;
+    client->transaction_changed(client, event, id);
+}
+
+static bool insert_gathered(Frame *frame, const AstStatement *statement, Gatherer *gatherer, Completion *total,
+                            Error *error) {
+    if (gatherer->failed) {
+        *error = gatherer->error;
+        return false;
+    }
+    if (frame->session->doomed && !writes_variable(statement))
+        return session_refuse_doomed(error);
+    bool ok = true;
+    begin_write(frame);
+    for (uint32_t i = 0; ok && i < gatherer->results.count; i++) {
+        const HeldRows *rows = &gatherer->results.items[i];
+        BindObject source = {BIND_SYSTEM_VIEW,
+                             {.name = "EXEC"},
+                             .columns = rows->columns.items,
+                             .column_count = rows->columns.count,
+                             .row_count = rows->count,
+                             .cells = rows->cells};
+        Completion completion = {0};
+        ok = command_insert_from(&frame->command, statement, &source, &completion, error);
+        total->count += completion.count;
+    }
+    return end_write(frame, ok, error);
+}
+
+static bool gather_and_insert(Frame *frame, const AstStatement *statement, Completion *completion, Error *error) {
+    Session *session = frame->session;
+    Gatherer gatherer = {{.columns = gather_columns,
+                          .rows = gather_rows,
+                          .done = ignore_done,
+                          .message = pass_message,
+                          .return_status = ignore_status,
+                          .transaction_changed = pass_transaction},
+                         session->reply,
+                         session};
+    session->reply = &gatherer.reply;
+    session->inserting_results = true;
+    bool ok = run_execute(frame, statement->write->execute, error);
+    session->inserting_results = false;
+    session->reply = gatherer.client;
+    ok = ok && (session->unwinding || insert_gathered(frame, statement, &gatherer, completion, error));
+    FOR_EACH (rows, gatherer.results)
+        rows_release(rows);
+    arena_free(&gatherer.arena);
+    return ok;
+}
+
+/* The procedure's writes and the insert commit together. */
+bool run_insert_results(Frame *frame, const AstStatement *statement, Error *error) {
+    Session *session = frame->session;
+    if (session->inserting_results)
+        return error_set(error, ERR_NESTED_INSERT_EXEC, "INSERT ... EXEC cannot run inside another INSERT ... EXEC.");
+    if (is_on(session, SWITCH_FMTONLY))
+        return true;
+    if (!allow_write(frame, statement, error))
+        return false;
+    bool owns_transaction = session->transaction_count == 0;
+    if (owns_transaction)
+        session_begin(session);
+    Completion completion = {COMMAND_INSERT, .has_count = true};
+    bool ok = gather_and_insert(frame, statement, &completion, error);
+    if (owns_transaction && (!ok || session->unwinding || session->doomed))
+        session_roll_back(session);
+    else if (owns_transaction)
+        ok = session_commit(session, error);
+    if (ok && !session->unwinding)
+        complete_write(frame, completion);
+    return ok;
+}

@@ -1,0 +1,127 @@
+/* system_procedures.c: see system_procedures.h. One is written in T-SQL, or in C behind T-SQL parameters. */
+#include "control-node/session/system_procedures.h"
+
+#include "control-node/session/built_ins.h"
+#include "control-node/session/dynamic.h"
+#include "control-node/session/transactions.h"
+
+struct SystemProcedure {
+    const char *name;
+    const char *parameters, *text;
+    NativeBody *body;
+    bool (*run)(Invocation *invocation, Error *error); /* for one that takes any arguments */
+};
+
+/* NULL for NULL. */
+static const char *string_parameter(Frame *frame, uint32_t slot) {
+    Value value = frame->variables[slot].value;
+    return value.is_null ? NULL : arena_string(&frame->scratch, value.text);
+}
+
+static bool bad_argument(const Frame *frame, const char *advice, Error *error) {
+    return error_set(error, ERR_BAD_PROCEDURE_ARGUMENT, "%s needs %s.", frame->name, advice);
+}
+
+static bool begin_change(Frame *frame, Error *error) {
+    if (frame->session->doomed)
+        return session_refuse_doomed(error);
+    session_begin_implicitly(frame);
+    statement_begin(frame);
+    return true;
+}
+
+static bool rename_as(Frame *frame, const char *kind, Error *error) {
+    const char *old_name = string_parameter(frame, 0), *new_name = string_parameter(frame, 1);
+    if (!old_name || !new_name || !*new_name)
+        return bad_argument(frame, "an old name and a new one", error);
+    return begin_change(frame, error) &&
+           statement_end(frame, command_rename(&frame->command, old_name, new_name, kind, error), error);
+}
+
+static bool rename_object(Frame *frame, Error *error) { return rename_as(frame, string_parameter(frame, 2), error); }
+static bool rename_database(Frame *frame, Error *error) { return rename_as(frame, "DATABASE", error); }
+
+static bool set_procedure_option(Frame *frame, Error *error) {
+    const char *procedure = string_parameter(frame, 0), *option = string_parameter(frame, 1),
+               *value = string_parameter(frame, 2);
+    if (!procedure || !option || !value || !names_equal(option, "startup") ||
+        !name_listed(value, "on,off,true,false,yes,no,1,0,"))
+        return bad_argument(frame, "a procedure, 'startup', and 'on' or 'off'", error);
+    bool on = name_listed(value, "on,true,yes,1,");
+    return begin_change(frame, error) &&
+           statement_end(frame, command_set_startup(&frame->command, procedure, on, error), error);
+}
+
+static bool set_session_context(Frame *frame, Error *error) {
+    enum { MOST_KEYS = 1024 };
+    Session *session = frame->session;
+    const char *key = string_parameter(frame, 0);
+    if (!key)
+        return bad_argument(frame, "a key", error);
+    if (!session->context_values)
+        session->context_values = name_table_new(g_free);
+    const ContextValue *old = g_hash_table_lookup(session->context_values, key);
+    if (old && old->read_only)
+        return error_set(error, ERR_CONTEXT_READ_ONLY, "The session context's key '%s' was set as read-only.", key);
+    if (!old && g_hash_table_size(session->context_values) >= MOST_KEYS)
+        return error_set(error, ERR_NO_MEMORY, "The session context holds at most %d keys.", MOST_KEYS);
+    Value value = frame->variables[1].value, read_only = frame->variables[2].value;
+    size_t size = value.is_null ? 0 : value.text.size, key_size = strlen(key) + 1;
+    ContextValue *stored = g_malloc(sizeof *stored + size + key_size);
+    *stored = (ContextValue){!read_only.is_null && read_only.integer, value};
+    if (!value.is_null)
+        stored->value.text.data = memcpy(stored->bytes, value.text.data, size);
+    g_hash_table_replace(session->context_values, memcpy(stored->bytes + size, key, key_size), stored);
+    return true;
+}
+
+#define NEEDS_OBJECT(name)                                                                                             \
+    "IF OBJECT_ID(" name ") IS NULL BEGIN RAISERROR('There is no object ''%s''.', 16, 1, " name "); RETURN END; "
+
+static const char help_text[] =
+    NEEDS_OBJECT("@objname") "SET NOCOUNT ON; "
+                             "DECLARE @text nvarchar(max) = (SELECT definition FROM sys.sql_modules WHERE object_id = "
+                             "OBJECT_ID(@objname)); "
+                             "SELECT value + NCHAR(10) AS Text FROM STRING_SPLIT(@text, NCHAR(10), 1) ORDER BY ordinal";
+
+static const SystemProcedure procedures[] = {
+    {"sp_executesql", .run = execute_sql},
+    {"sp_prepare", .run = prepare_sql},
+    {"sp_prepexec", .run = prepare_and_execute_sql},
+    {"sp_execute", .run = execute_prepared},
+    {"sp_unprepare", .run = unprepare_sql},
+    {"sp_rename", "@objname nvarchar(1035), @newname sysname, @objtype varchar(13) = NULL", "", rename_object},
+    {"sp_renamedb", "@dbname sysname, @newname sysname", "", rename_database},
+    {"sp_procoption", "@ProcName nvarchar(776), @OptionName varchar(35), @OptionValue varchar(12)", "",
+     set_procedure_option},
+    {"sp_set_session_context", "@key sysname, @value sql_variant, @read_only bit = 0", "", set_session_context},
+    {"sp_helptext", "@objname nvarchar(776)", help_text},
+    /* Statistics are never stale, and routines and views are bound each time that they run. */
+    {"sp_updatestats", "@resample char(8) = 'NO'", ""},
+    {"sp_recompile", "@objname nvarchar(776)", NEEDS_OBJECT("@objname")},
+    {"sp_refreshview", "@viewname nvarchar(776)", NEEDS_OBJECT("@viewname")},
+    {"sp_refreshsqlmodule", "@name nvarchar(776)", NEEDS_OBJECT("@name")},
+};
+
+const SystemProcedure *system_procedure_find(AstName name) {
+    if (name.schema && !name_listed(name.schema, "sys,dbo,"))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(procedures); i++)
+        if (g_ascii_strcasecmp(procedures[i].name, name.name) == 0)
+            return &procedures[i];
+    return NULL;
+}
+
+bool system_procedure_run(const SystemProcedure *procedure, Invocation *invocation, Error *error) {
+    if (procedure->run)
+        return procedure->run(invocation, error);
+    ProgramSource source = {text_of(procedure->text), text_of(procedure->parameters)};
+    Session *session = invocation->caller->session;
+    Callee callee = {program_cache_get(&session->programs, source, session_collation(session), error),
+                     .name = procedure->name, .database = invocation->database};
+    if (!callee.program)
+        return false;
+    bool ok = invoke(invocation, callee, procedure->body, error);
+    program_release(callee.program);
+    return ok;
+}

@@ -1,0 +1,9 @@
+/* system_procedures.h: the sp_ procedures that every database has. */
+#pragma once
+#include "control-node/session/calls.h"
+
+typedef struct SystemProcedure SystemProcedure;
+
+/* NULL if there is none. */
+const SystemProcedure *system_procedure_find(AstName name);
+MUST_CHECK bool system_procedure_run(const SystemProcedure *procedure, Invocation *invocation, Error *error);

@@ -1,0 +1,5 @@
+/* utilities.h: WAITFOR and DBCC. */
+#pragma once
+#include "control-node/session/state.h"
+
+StatementRunner run_wait, run_dbcc;
