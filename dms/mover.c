@@ -161,7 +161,8 @@ bool mover_flush(Mover *mover, Ending ending, Error *error) {
         if (sliced) {
             load.count = load.bytes = 0;
             arena_reset(&mover->packed);
-            pack_slices(mover, &split, step->route->wanted & distributions_of(node, mover->run->routes.node_count), &load);
+            pack_slices(mover, &split, step->route->wanted & distributions_of(node, mover->run->routes.node_count),
+                        &load);
         }
         ok = deliver(mover, node, &load, ending, error);
     }

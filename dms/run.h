@@ -86,7 +86,6 @@ void run_cancel(Run *run);
 /* Waits for `changed`, under the lock and without a turn. Call turn_resume(*paused) after unlocking. */
 void run_wait(Run *run, bool *paused);
 
-
 /* lanes.c: a lane is one thread's share of a run. */
 
 /* Does what must precede every lane. */

@@ -43,7 +43,7 @@ struct Link {
     atomic_bool closed;
     bool ready;                        /* the handshake is over */
     struct event *readable, *writable; /* like `woken`, usable until `closed` */
-    struct event *woken; /* by link_resume or link_close */
+    struct event *woken;               /* by link_resume or link_close */
     struct evbuffer *output;
     atomic_size_t queued_bytes;
     GSList *calls;

@@ -27,7 +27,9 @@ Loop *loop_new(const char *thread_name) {
     return loop;
 }
 
-struct event_base *loop_base(const Loop *loop) { return loop->base; }
+struct event_base *loop_base(const Loop *loop) {
+    return loop->base;
+}
 
 static void on_timer(evutil_socket_t socket UNUSED, short what UNUSED, void *argument) {
     Loop *loop = argument;

@@ -29,9 +29,9 @@ static void on_accept(struct evconnlistener *listener UNUSED, evutil_socket_t so
 bool network_listen(Network *network, uint16_t *port, Error *error) {
     struct sockaddr_in address = loopback(0);
     socklen_t size = sizeof address;
-    network->listener = evconnlistener_new_bind(network->base, on_accept, network,
-                                                LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, SOMAXCONN,
-                                                (struct sockaddr *)&address, (int)size);
+    network->listener =
+        evconnlistener_new_bind(network->base, on_accept, network, LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC,
+                                SOMAXCONN, (struct sockaddr *)&address, (int)size);
     if (!network->listener ||
         getsockname(evconnlistener_get_fd(network->listener), (struct sockaddr *)&address, &size) != 0)
         return error_set(error, ERR_SETUP, "Cannot listen for other nodes: %s.", g_strerror(errno));

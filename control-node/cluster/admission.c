@@ -11,7 +11,9 @@ static int64_t least_claim(const Cluster *cluster) {
     return MIN((int64_t)LEAST_CLAIM_PER_THREAD * cluster->settings->threads, claimable(cluster) / 32);
 }
 
-static bool is_large(const Cluster *cluster, int64_t bytes) { return bytes > least_claim(cluster) * LARGE_CLAIM_FACTOR; }
+static bool is_large(const Cluster *cluster, int64_t bytes) {
+    return bytes > least_claim(cluster) * LARGE_CLAIM_FACTOR;
+}
 
 /* Moved rows are held as a temp table, and mostly again in whatever is built from them. */
 int64_t admission_estimate(const Cluster *cluster, const Plan *plan, const Routes *routes) {

@@ -13,7 +13,8 @@ enum { POLL_US = 5000, STOP_PATIENCE_US = 15 * G_USEC_PER_SEC, KILL_PATIENCE_US 
 
 bool processes_lock(const Settings *settings, Error *error) {
     g_autofree char *path = g_build_filename(settings->run_folder, "command.lock", NULL);
-    int file = g_mkdir_with_parents(settings->run_folder, 0700) == 0 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    int file =
+        g_mkdir_with_parents(settings->run_folder, 0700) == 0 ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
     if (file < 0 || flock(file, LOCK_EX) != 0)
         return error_set(error, ERR_SETUP, "Cannot write in %s: %s.", settings->folder, g_strerror(errno));
     return true;
@@ -22,8 +23,11 @@ bool processes_lock(const Settings *settings, Error *error) {
 static char *program_of(uint32_t daemon) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : "");
-    return g_build_filename(
-        folder, daemon == SUPERVISOR ? "sixty" : daemon == CONTROL_NODE ? "sixty-control" : "sixty-compute", NULL);
+    return g_build_filename(folder,
+                            daemon == SUPERVISOR     ? "sixty"
+                            : daemon == CONTROL_NODE ? "sixty-control"
+                                                     : "sixty-compute",
+                            NULL);
 }
 
 /* The child gets a session of its own and none of our descriptors, so no terminal or pipe is tied to it. */

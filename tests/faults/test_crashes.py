@@ -7,6 +7,7 @@ import signal
 import unittest
 
 import pymssql
+
 from harness.warehouse import Warehouse, alive, rows, wait_until
 
 LAYOUTS = {"hashed": "HASH(n)", "dealt": "ROUND_ROBIN", "copied": "REPLICATE"}

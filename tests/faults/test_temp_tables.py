@@ -8,8 +8,10 @@ import subprocess
 import unittest
 from contextlib import suppress
 from pathlib import Path
+from typing import ClassVar
 
 import pymssql
+
 from harness.warehouse import SIXTY, Warehouse, rows, wait_until
 
 COUNT = 300_000
@@ -18,6 +20,10 @@ ENDLESS = "SELECT COUNT_BIG(*) FROM wide a JOIN wide b ON b.body = a.body CROSS 
 
 
 class TempTables(unittest.TestCase):
+    warehouse: ClassVar[Warehouse]
+    session: ClassVar[pymssql.Connection]
+    nodes: ClassVar[list[int]]
+
     @classmethod
     def setUpClass(cls) -> None:
         cls.warehouse = cls.enterClassContext(Warehouse(memory="64M"))
