@@ -57,7 +57,7 @@ class TempTables(unittest.TestCase):
 
     def test_they_go_when_the_client_cancels_or_dies(self) -> None:
         for ending in (signal.SIGINT, signal.SIGKILL):
-            command = [SIXTY, "sql", "--dir", self.warehouse.dir, "-Q", ENDLESS]
+            command = [str(SIXTY), "sql", "--dir", str(self.warehouse.dir), "-Q", ENDLESS]
             quiet = subprocess.DEVNULL
             with subprocess.Popen(command, env=self.warehouse.environment, stdout=quiet, stderr=quiet) as client:
                 try:

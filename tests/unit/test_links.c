@@ -46,7 +46,7 @@ static void disconnect(Pair pair, Call *call) {
     loop_free(pair.loop);
 }
 
-static void large_answers_arrive_whole_and_in_order(void **state UNUSED) {
+TEST(large_answers_arrive_whole_and_in_order) {
     Pair pair = connect_with("the secret");
     Call *call = call_start(pair.link, NODE_MESSAGE(CHECK, .check = true));
     Error error;
@@ -63,7 +63,7 @@ static void large_answers_arrive_whole_and_in_order(void **state UNUSED) {
     disconnect(pair, call);
 }
 
-static void a_caller_with_another_secret_gets_no_answer(void **state UNUSED) {
+TEST(a_caller_with_another_secret_gets_no_answer) {
     Pair pair = connect_with("another secret");
     Call *call = call_start(pair.link, NODE_MESSAGE(CHECK, .check = true));
     Error error;

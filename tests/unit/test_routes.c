@@ -26,7 +26,7 @@ static void add_step(Chain *chain, Location location, uint64_t distributions, De
     chain->operator_list[i] = &chain->operators[i];
 }
 
-static void nodes_share_the_distributions_evenly(void **state UNUSED) {
+TEST(nodes_share_the_distributions_evenly) {
     for (uint32_t count = 1; count <= MOST_NODES; count++) {
         uint32_t total = 0;
         FOR_EACH_BIT (node, compute_nodes(count)) {
@@ -40,7 +40,7 @@ static void nodes_share_the_distributions_evenly(void **state UNUSED) {
     }
 }
 
-static void a_look_up_joined_to_a_replicated_table_involves_one_node(void **state UNUSED) {
+TEST(a_look_up_joined_to_a_replicated_table_involves_one_node) {
     SCOPED_ARENA(arena);
     Chain chain = {0};
     Routes routes;
@@ -55,7 +55,7 @@ static void a_look_up_joined_to_a_replicated_table_involves_one_node(void **stat
     }
 }
 
-static void a_step_may_not_read_a_later_one(void **state UNUSED) {
+TEST(a_step_may_not_read_a_later_one) {
     SCOPED_ARENA(arena);
     Chain chain = {0};
     Routes routes;
