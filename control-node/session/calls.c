@@ -67,7 +67,7 @@ static bool pass_back(Invocation *invocation, Frame *frame, Argument **matched, 
         if (!argument || !argument->is_output)
             continue;
         Typed value = {variable->type, value_copy(arena, variable->type, variable->value)};
-        if (!value_convert(frame, arena, value, argument->type, &argument->value, error))
+        if (!frame_convert(frame, arena, value, argument->type, &argument->value, error))
             return false;
     }
     invocation->result = (Typed){frame->result.type, value_copy(arena, frame->result.type, frame->result.value)};

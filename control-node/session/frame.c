@@ -76,7 +76,7 @@ const Expr *frame_cast(Frame *frame UNUSED, Arena *arena, const Expr *value, Typ
     return expr_cast(arena, value, type, CAST_IMPLICIT, NULL, error);
 }
 
-bool value_convert(Frame *frame, Arena *arena, Typed value, Type type, Value *converted, Error *error) {
+bool frame_convert(Frame *frame, Arena *arena, Typed value, Type type, Value *converted, Error *error) {
     if (type_equal(value.type, type)) {
         *converted = value.value;
         return true;
@@ -91,7 +91,7 @@ bool value_convert(Frame *frame, Arena *arena, Typed value, Type type, Value *co
 
 bool variable_assign(Frame *frame, Variable *variable, Typed value, Error *error) {
     Value converted;
-    if (!value_convert(frame, &frame->scratch, value, variable->type, &converted, error))
+    if (!frame_convert(frame, &frame->scratch, value, variable->type, &converted, error))
         return false;
     variable_store(variable, converted);
     return true;

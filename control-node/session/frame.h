@@ -34,7 +34,7 @@ void variable_store(Variable *variable, Value value);
 MUST_CHECK bool variable_assign(Frame *frame, Variable *variable, Typed value, Error *error);
 
 /* As an assignment converts. Text may be put in `arena`. */
-MUST_CHECK bool value_convert(Frame *frame, Arena *arena, Typed value, Type type, Value *converted, Error *error);
+MUST_CHECK bool frame_convert(Frame *frame, Arena *arena, Typed value, Type type, Value *converted, Error *error);
 const Expr *frame_cast(Frame *frame, Arena *arena, const Expr *value, Type type, Error *error);
 
 /* Ends a statement for the client. */

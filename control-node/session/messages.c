@@ -50,7 +50,7 @@ bool run_print(Frame *frame, const AstStatement *statement, Error *error) {
     Value text = value.value;
     if (type_is_binary(value.type))
         text = string_value(value_display(&frame->scratch, value.type, value.value));
-    else if (!value_convert(frame, &frame->scratch, value, unicode_type(frame->session, LENGTH_MAX), &text, error))
+    else if (!frame_convert(frame, &frame->scratch, value, unicode_type(frame->session, LENGTH_MAX), &text, error))
         return false;
     send_notice(frame, (Error){.state = 1},
                 value.value.is_null ? TEXT("") : first_characters(text.text, LONGEST_PRINT));

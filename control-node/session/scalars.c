@@ -125,7 +125,7 @@ bool frame_evaluate_as(Frame *frame, const AstExpr *expr, Type type, Value *valu
     if (!frame_evaluate(frame, expr, &result, error))
         return false;
     *value = result.value;
-    return type.id == TYPE_BOOLEAN || value_convert(frame, &frame->scratch, result, type, value, error);
+    return type.id == TYPE_BOOLEAN || frame_convert(frame, &frame->scratch, result, type, value, error);
 }
 
 bool frame_evaluate_string(Frame *frame, const AstExpr *expr, const char **string, Error *error) {

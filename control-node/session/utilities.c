@@ -17,7 +17,7 @@ static void sleep_unless_cancelled(Session *session, int64_t ticks) {
     pthread_mutex_unlock(&session->sleep_lock);
 }
 
-bool run_wait(Frame *frame, const AstStatement *statement, Error *error) {
+bool run_waitfor(Frame *frame, const AstStatement *statement, Error *error) {
     Value time;
     if (!frame_evaluate_as(frame, statement->args.items[0], type_of(TYPE_DATETIME), &time, error))
         return error_set(error, ERR_BAD_WAIT_TIME, "WAITFOR takes a time of day, such as '00:00:05'.");
