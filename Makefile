@@ -38,6 +38,9 @@ $(BUILD)/libcommon.a: $(call objects,common) $(PROTO_HEADERS:.h=.o)
 $(LIBRARIES):
 	@rm -f $@ && $(AR) qcsT $@ $^
 
+# Square roots vectorize only if they need not set errno.
+$(BUILD)/common/expr/functions/math.o: CFLAGS += -fno-math-errno
+
 # gcc 12 vectorizes few loops below -O3.
 ifndef SANITIZE
 $(BUILD)/common/vector/%.o $(BUILD)/common/expr/%.o $(BUILD)/common/exec/%.o $(BUILD)/common/segment/%.o \

@@ -1,13 +1,13 @@
 /* expr.h: typed scalar expressions, as the binder makes them, the optimizer rewrites them and the executor runs them.
  * An Expr is immutable once made, so subtrees may be shared. The constructors apply T-SQL's typing rules: they add
  * implicit conversions, resolve collations, fold constants (unless that would raise an error), and refuse a tree
- * deeper than EXPR_DEPTH_LIMIT, so every walk may recurse. */
+ * past EXPR_DEPTH_LIMIT or EXPR_SIZE_LIMIT, so every walk may recurse. */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"
 #include "common/types/value.h"
 
-enum { EXPR_DEPTH_LIMIT = 1000 };
+enum { EXPR_DEPTH_LIMIT = 1000, EXPR_SIZE_LIMIT = 1 << 20 };
 
 /* Before lowering, a number that is unique in the query. In a plan, a position in the operator's input. */
 typedef uint32_t ColumnId;
@@ -43,6 +43,7 @@ typedef enum {
     CAST_EXPLICIT,
     CAST_TRY,
     CAST_STORE, /* into a column: implicit, but text that does not fit is an error */
+    CAST_CLAMP, /* to compare decimals of more than 38 digits together: a value that does not fit becomes ±10^38 */
 } CastMode;
 
 /* How firmly text holds its collation when it meets another. */
@@ -59,8 +60,10 @@ struct Expr {
     bool is_volatile; /* it or an argument gives another value at each call */
     bool can_fail;    /* it or an argument raises an error for some inputs */
     bool needs_host;  /* it or an argument is EXPR_HOST */
+    bool is_literal;  /* an integer as written, which beside a decimal has only the precision of its digits */
     uint8_t collation_label;
     uint16_t depth;
+    uint32_t size; /* its nodes, counting a shared one each time */
     uint32_t arg_count;
     const Expr **args;
     union {
@@ -74,7 +77,7 @@ struct Expr {
 };
 
 const Expr *expr_constant(Arena *arena, Type type, Value value);
-const Expr *expr_integer(Arena *arena, TypeId type, int64_t value);
+const Expr *expr_integer(Arena *arena, TypeId type, int64_t value); /* a literal */
 const Expr *expr_boolean(Arena *arena, bool value);
 const Expr *expr_null(Arena *arena, Type type);
 const Expr *expr_column(Arena *arena, ColumnId column, Type type, bool nullable);
@@ -102,7 +105,13 @@ const Expr *expr_call(Arena *arena, const char *name, const Expr **args, uint32_
  */
 const Expr *expr_guard(Arena *arena, const Expr *value, const Expr *violated, int32_t number, const Expr *message);
 
-/* The type that CASE or UNION gives to these. */
+/* Gives the database's collation to text that was made from no other text, as by CHAR or DATENAME. */
+const Expr *expr_default_collation(Arena *arena, const Expr *value, Collation collation);
+
+/* The comparison that holds with the sides swapped. */
+Comparison comparison_mirrored(Comparison comparison);
+
+/* The type that CASE or UNION gives to these: TYPE_NULL if all are bare NULLs. */
 MUST_CHECK bool expr_common_type(const Expr **values, uint32_t count, Type *type, Error *error);
 
 /* The same node over other arguments of the same types, with its flags derived again and its constants folded. */

@@ -1,0 +1,160 @@
+/* compare.c: the kernels of comparisons and IN. */
+#include "common/expr/function.h"
+#include "common/expr/node.h"
+#include "common/types/calendar.h"
+#include "common/types/collation.h"
+#include "common/types/hash.h"
+#include "common/types/word.h"
+
+enum { SHORT_LIST = 4 };
+
+/* `b` is an element or a constant. Each comparison has its own loop, so that it vectorizes. */
+#define COMPARE_ROWS(a, b)                                                                                             \
+    switch (comparison) {                                                                                              \
+    case COMPARE_NE:                                                                                                   \
+        TEST_ROWS((a) != (b));                                                                                         \
+    case COMPARE_LT:                                                                                                   \
+        TEST_ROWS((a) < (b));                                                                                          \
+    case COMPARE_LE:                                                                                                   \
+        TEST_ROWS((a) <= (b));                                                                                         \
+    case COMPARE_GT:                                                                                                   \
+        TEST_ROWS((a) > (b));                                                                                          \
+    case COMPARE_GE:                                                                                                   \
+        TEST_ROWS((a) >= (b));                                                                                         \
+    default:                                                                                                           \
+        TEST_ROWS((a) == (b));                                                                                         \
+    }
+#define TEST_ROWS(test)                                                                                                \
+    for (size_t i = 0; i < count; i++)                                                                                 \
+        truths[i] = (test) ? IS_TRUE : IS_FALSE;                                                                       \
+    break
+
+VECTORIZED static void compare_integers(Comparison comparison, const int64_t *a, const int64_t *b, bool is_constant,
+                                        size_t count, Truth *restrict truths) {
+    int64_t constant = *b;
+    if (is_constant)
+        COMPARE_ROWS(a[i], constant)
+    else
+        COMPARE_ROWS(a[i], b[i])
+}
+
+VECTORIZED static void compare_reals(Comparison comparison, const double *a, const double *b, bool is_constant,
+                                     size_t count, Truth *restrict truths) {
+    double constant = *b;
+    if (is_constant)
+        COMPARE_ROWS(a[i], constant)
+    else
+        COMPARE_ROWS(a[i], b[i])
+}
+
+static inline Int128 wide_at(const Vector *vector, size_t row) {
+    row = vector->form == FORM_CONSTANT ? 0 : row;
+    if (vector->rep == REP_INT)
+        return vector->integers[row];
+    return vector->type.id == TYPE_DATETIMEOFFSET ? offset_time_utc(vector->wides[row]) : vector->wides[row];
+}
+
+static void compare_others(Comparison comparison, const Vector *a, const Vector *b, Truth *restrict truths) {
+    /* For less, equal and greater. */
+    static const Truth OUTCOMES[][3] = {{0, 2, 0}, {2, 0, 2}, {2, 0, 0}, {2, 2, 0}, {0, 0, 2}, {0, 2, 2}, {0, 2, 0}};
+    const Truth *outcomes = OUTCOMES[comparison] + 1;
+    size_t step = b->form != FORM_CONSTANT;
+    if (a->rep != REP_TEXT) {
+        for (size_t i = 0; i < a->count; i++)
+            truths[i] = outcomes[THREE_WAY(wide_at(a, i), wide_at(b, i))];
+    } else if (outcomes[-1] == outcomes[1]) {
+        for (size_t i = 0; i < a->count; i++)
+            truths[i] = outcomes[!bytes_equal(a->type, a->texts[i], b->texts[i * step])];
+    } else {
+        for (size_t i = 0; i < a->count; i++) {
+            int order = bytes_compare(a->type, a->texts[i], b->texts[i * step]);
+            truths[i] = outcomes[THREE_WAY(order, 0)];
+        }
+    }
+}
+
+VECTORIZED static void mark_nulls(const Vector *vector, Truth outcome, Truth *restrict truths) {
+    const uint8_t *nulls = vector->nulls;
+    size_t count = vector->count;
+    if (vector->form == FORM_CONSTANT && vector_is_null(vector, 0))
+        memset(truths, outcome, count);
+    else if (nulls && vector->form != FORM_CONSTANT)
+        for (size_t i = 0; i < count; i++)
+            truths[i] = nulls[i] ? outcome : truths[i];
+}
+
+void vectors_compare(Arena *arena, Comparison comparison, const Vector *a, const Vector *b, Truth *truths) {
+    if (a->form == FORM_CONSTANT && b->form != FORM_CONSTANT) {
+        vectors_compare(arena, comparison_mirrored(comparison), b, a, truths);
+        return;
+    }
+    bool is_constant = b->form == FORM_CONSTANT;
+    a = vector_flatten(arena, a);
+    b = is_constant ? b : vector_flatten(arena, b);
+    if (a->rep == REP_INT && b->rep == REP_INT)
+        compare_integers(comparison, a->integers, b->integers, is_constant, a->count, truths);
+    else if (a->rep == REP_REAL)
+        compare_reals(comparison, a->reals, b->reals, is_constant, a->count, truths);
+    else
+        compare_others(comparison, a, b, truths);
+    mark_nulls(a, comparison == COMPARE_SAME ? IS_FALSE : IS_UNKNOWN, truths);
+    mark_nulls(b, comparison == COMPARE_SAME ? IS_FALSE : IS_UNKNOWN, truths);
+    for (uint32_t i = 0; comparison == COMPARE_SAME && a->nulls && b->nulls && i < a->count; i++)
+        truths[i] = a->nulls[i] && vector_is_null(b, i) ? IS_TRUE : truths[i];
+}
+
+/* The constants of an IN, in a hash table. */
+struct ValueSet {
+    const Expr *in;
+    Type type;
+    Truth otherwise; /* unknown if one of them is NULL */
+    int shift;
+    const Value **slots;
+};
+
+static inline const Value **find_slot(const ValueSet *set, Value value) {
+    bool is_integer = type_rep(set->type) == REP_INT;
+    uint64_t hash = word_mix(is_integer ? (uint64_t)value.integer : value_hash(set->type, value));
+    for (uint64_t at = hash >> set->shift;; at = (at + 1) & UINT64_MAX >> set->shift) {
+        const Value *held = set->slots[at];
+        if (!held || (is_integer ? held->integer == value.integer : value_compare(set->type, *held, value) == 0))
+            return &set->slots[at];
+    }
+}
+
+ValueSet *value_set_new(Arena *arena, const Expr *in) {
+    ValueSet *set = NEW(arena, ValueSet);
+    int shift = __builtin_clzll(in->arg_count) - 3;
+    *set = (ValueSet){in, in->args[0]->type, IS_FALSE, shift, NEW_ARRAY(arena, const Value *, 1ULL << (64 - shift))};
+    for (uint32_t i = 1; i < in->arg_count; i++)
+        if (in->args[i]->value.is_null)
+            set->otherwise = IS_UNKNOWN;
+        else
+            *find_slot(set, in->args[i]->value) = &in->args[i]->value;
+    return set;
+}
+
+VECTORIZED static void test_short_list(const Expr *in, const int64_t *values, size_t count, Truth *restrict truths) {
+    int64_t list[SHORT_LIST];
+    for (uint32_t i = 0; i < SHORT_LIST; i++)
+        list[i] = in->args[MIN(i + 1, in->arg_count - 1)]->value.integer;
+    for (size_t i = 0; i < count; i++)
+        truths[i] = ((values[i] == list[0]) | (values[i] == list[1]) | (values[i] == list[2]) | (values[i] == list[3]))
+                        ? IS_TRUE
+                        : IS_FALSE;
+}
+
+void value_set_test(Arena *arena, const ValueSet *set, const Vector *vector, Truth *truths) {
+    vector = vector_flatten(arena, vector);
+    uint32_t listed = set->in->arg_count - 1;
+    if (type_rep(set->type) != REP_INT)
+        for (uint32_t i = 0; i < vector->count; i++)
+            truths[i] =
+                !vector_is_null(vector, i) && *find_slot(set, vector_value(vector, i)) ? IS_TRUE : set->otherwise;
+    else if (listed && listed <= SHORT_LIST && set->otherwise == IS_FALSE)
+        test_short_list(set->in, vector->integers, vector->count, truths);
+    else
+        for (size_t i = 0; i < vector->count; i++)
+            truths[i] = *find_slot(set, (Value){.integer = vector->integers[i]}) ? IS_TRUE : set->otherwise;
+    mark_nulls(vector, IS_UNKNOWN, truths);
+}

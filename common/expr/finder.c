@@ -1,0 +1,123 @@
+/* finder.c: see finder.h. It tests three of the needle's bytes at many places at once, and the rest only there. */
+#include "common/expr/finder.h"
+
+#include "common/expr/strings.h"
+#include "common/types/character.h"
+#include "common/types/word.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+Finder finder_of(Collation collation, Text needle) {
+    bool by_bytes = !collation_ignores_accents(collation) && (collation != COLLATION_CI_AS || text_is_ascii(needle));
+    return (Finder){needle, collation, by_bytes};
+}
+
+static inline bool bytes_match(const Finder *finder, const char *at) {
+    Text needle = finder->needle;
+    if (finder->collation != COLLATION_CI_AS)
+        return memcmp(at, needle.data, needle.size) == 0;
+    if (needle.size < 8)
+        return word_lower(word_load_short(at, needle.size)) == word_lower(word_load_short(needle.data, needle.size));
+    size_t last = needle.size - 8;
+    for (size_t i = 0; i < last; i += 8)
+        if (word_lower(word_load(at + i)) != word_lower(word_load(needle.data + i)))
+            return false;
+    return word_lower(word_load(at + last)) == word_lower(word_load(needle.data + last));
+}
+
+const char *finder_skip(const Finder *finder, Text text) {
+    if (finder->by_bytes)
+        return text.size >= finder->needle.size && bytes_match(finder, text.data) ? text.data + finder->needle.size
+                                                                                  : NULL;
+    const char *at = text.data, *end = text_end(text), *needle_end = text_end(finder->needle);
+    for (const char *wanted = finder->needle.data; wanted < needle_end;)
+        if (at == end || character_key(finder->collation, utf8_next(&at, end)) !=
+                             character_key(finder->collation, utf8_next(&wanted, needle_end)))
+            return NULL;
+    return at;
+}
+
+/* Each search tries the `places` places from `at`. Setting bit 5 of every byte lets both cases through. */
+static const char *search_bytewise(const Finder *finder, const char *at, size_t places) {
+    char first = finder->needle.data[0] | 0x20, last = text_end(finder->needle)[-1] | 0x20;
+    for (size_t i = 0; i < places; i++)
+        if (((at[i] | 0x20) == first) & ((at[i + finder->needle.size - 1] | 0x20) == last) &&
+            bytes_match(finder, at + i))
+            return at + i;
+    return NULL;
+}
+
+#ifdef __x86_64__
+/* For at least WIDTH places. The last block overlaps the one before it. */
+#define DEFINE_SEARCH(name, WIDTH, top_bits, Register)                                                                 \
+    static const char *name(const Finder *finder, const char *at, size_t places) {                                     \
+        typedef char Block __attribute__((vector_size(WIDTH), aligned(1)));                                            \
+        const char *needle = finder->needle.data;                                                                      \
+        size_t last = finder->needle.size - 1, middle = last / 2, final = places - WIDTH;                              \
+        Block none = {0}, x = none | (char)(needle[0] | 0x20), y = none | (char)(needle[middle] | 0x20),               \
+              z = none | (char)(needle[last] | 0x20);                                                                  \
+        for (size_t i = 0;; i = MIN(i + WIDTH, final)) {                                                               \
+            Block hits = ((*(const Block *)(at + i) | 0x20) == x) &                                                    \
+                         ((*(const Block *)(at + i + middle) | 0x20) == y) &                                           \
+                         ((*(const Block *)(at + i + last) | 0x20) == z);                                              \
+            for (uint32_t bits = (uint32_t)top_bits((Register)hits); __builtin_expect(bits, 0); bits &= bits - 1)      \
+                if (bytes_match(finder, at + i + __builtin_ctz(bits)))                                                 \
+                    return at + i + __builtin_ctz(bits);                                                               \
+            if (i == final)                                                                                            \
+                return NULL;                                                                                           \
+        }                                                                                                              \
+    }
+DEFINE_SEARCH(search_16, 16, _mm_movemask_epi8, __m128i)
+__attribute__((target("avx2"))) DEFINE_SEARCH(search_32, 32, _mm256_movemask_epi8, __m256i)
+#endif
+
+    static inline const char *search_bytes(const Finder *finder, Text text) {
+    if (text.size < finder->needle.size)
+        return NULL;
+    size_t places = text.size - finder->needle.size + 1;
+#ifdef __x86_64__
+    if (places >= 32 && __builtin_cpu_supports("avx2"))
+        return search_32(finder, text.data, places);
+    if (places >= 16)
+        return search_16(finder, text.data, places);
+#endif
+    return search_bytewise(finder, text.data, places);
+}
+
+Text finder_find(const Finder *finder, Text text) {
+    if (finder->by_bytes)
+        return (Text){search_bytes(finder, text), finder->needle.size};
+    for (const char *at = text.data, *end = text_end(text); at < end; utf8_next(&at, end)) {
+        const char *after = finder_skip(finder, text_between(at, end));
+        if (after)
+            return text_between(at, after);
+    }
+    return (Text){0};
+}
+
+static void find_in_run(const Finder *finder, const Text *texts, size_t count, const char **starts) {
+    const char *end = text_end(texts[count - 1]);
+    for (size_t row = 0; row < count; row++) {
+        const char *found = search_bytes(finder, text_between(texts[row].data, end));
+        if (!found)
+            return;
+        while (text_end(texts[row]) <= found)
+            row++;
+        if (found + finder->needle.size <= text_end(texts[row]))
+            starts[row] = found;
+    }
+}
+
+void finder_find_all(const Finder *finder, const Text *texts, size_t count, const char **starts) {
+    memset(starts, 0, count * sizeof *starts);
+    for (size_t i = 0, run = 1; i < count; i += run) {
+        if (finder->by_bytes) {
+            run = strings_adjacent(texts + i, count - i);
+            find_in_run(finder, texts + i, run, starts + i);
+        } else {
+            starts[i] = finder_find(finder, texts[i]).data;
+        }
+    }
+}

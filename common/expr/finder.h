@@ -1,0 +1,20 @@
+/* finder.h: finds a piece of text in others, under a collation. */
+#pragma once
+#include "common/types/type.h"
+
+typedef struct {
+    Text needle; /* borrowed, and not empty */
+    Collation collation;
+    bool by_bytes; /* a match has the needle's own bytes, apart from the case of ASCII letters */
+} Finder;
+
+Finder finder_of(Collation collation, Text needle);
+
+/* Where the needle ends if the text starts with it, or else NULL. */
+const char *finder_skip(const Finder *finder, Text text);
+
+/* The first match, or a text whose `data` is NULL. */
+Text finder_find(const Finder *finder, Text text);
+
+/* Where the first match in each text starts, or NULL. Texts that lie end to end are searched as one. */
+void finder_find_all(const Finder *finder, const Text *texts, size_t count, const char **starts);

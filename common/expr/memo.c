@@ -1,0 +1,177 @@
+/* memo.c: computes a node once for each entry of its column's dictionary, or each integer in its column's range.
+ * The entries are computed only when about as many rows have gone by, so a memo never costs much more than it saves. */
+#include "common/expr/function.h"
+#include "common/expr/node.h"
+#include "common/vector/gather.h"
+
+enum { WIDEST_RANGE = 1 << 15, MOST_TEXT_BYTES = 4 << 20 };
+
+typedef enum { MEMO_WAITING, MEMO_FILLED, MEMO_FAILED } MemoState;
+
+struct Memo {
+    MemoState state;
+    uint64_t dictionary_id; /* or 0 for the range */
+    int64_t min, max;
+    uint64_t rows_seen;
+    uint32_t count; /* of entries; one more follows them, for NULL */
+    Vector entries;
+    const uint8_t *nulls; /* of the entries, or NULL if at most the last is */
+    bool keeps_null;      /* the last is */
+    const Truth *truths;
+    char *memory;
+    size_t capacity;
+};
+
+/* Whether the memo is now about this column's values. */
+static bool follow(Memo *memo, const Vector *column) {
+    if (column->form == FORM_DICTIONARY) {
+        const Vector *dictionary = column->dictionary;
+        if (memo->dictionary_id != dictionary->dictionary_id)
+            *memo = (Memo){.dictionary_id = dictionary->dictionary_id,
+                           .count = dictionary->count,
+                           .memory = memo->memory,
+                           .capacity = memo->capacity};
+        return dictionary->dictionary_id != 0;
+    }
+    bool has_range = !memo->dictionary_id && memo->count;
+    if (has_range && column->min >= memo->min && column->max <= memo->max)
+        return true;
+    int64_t min = has_range ? MIN(memo->min, column->min) : column->min;
+    int64_t max = has_range ? MAX(memo->max, column->max) : column->max;
+    if ((Int128)max - min >= WIDEST_RANGE)
+        return false;
+    *memo = (Memo){.min = min,
+                   .max = max,
+                   .count = (uint32_t)(max - min) + 1,
+                   .rows_seen = has_range && memo->state == MEMO_WAITING ? memo->rows_seen : 0,
+                   .memory = memo->memory,
+                   .capacity = memo->capacity};
+    return true;
+}
+
+static const Vector *all_inputs(Arena *arena, const Memo *memo, const Vector *column) {
+    const Vector *dictionary = memo->dictionary_id ? column->dictionary : NULL;
+    Rep rep = dictionary ? dictionary->rep : REP_INT;
+    char *values;
+    Vector *inputs = vector_new(arena, column->type, rep, memo->count + 1, &values);
+    if (dictionary)
+        memcpy(values, dictionary->data, rep_size(rep) * memo->count);
+    for (uint32_t i = 0; !dictionary && i < memo->count; i++)
+        ((int64_t *)values)[i] = memo->min + i;
+    memcpy(values + rep_size(rep) * memo->count, values, rep_size(rep));
+    uint8_t *nulls = arena_zeroed(arena, inputs->count);
+    nulls[memo->count] = 1;
+    inputs->nulls = nulls;
+    return inputs;
+}
+
+/* Memory that is used again when the dictionary changes. */
+static char *reserve(Memo *memo, Arena *arena, size_t size) {
+    if (size > memo->capacity) {
+        memo->capacity = MAX(size, 2 * memo->capacity);
+        memo->memory = arena_alloc(arena, memo->capacity);
+    }
+    return memo->memory;
+}
+
+static bool keep_values(Memo *memo, Arena *arena, const Vector *flat) {
+    size_t count = flat->count, size = rep_size(flat->rep) * count, text_size = 0;
+    for (size_t i = 0; flat->rep == REP_TEXT && i < count; i++)
+        text_size += flat->texts[i].size;
+    if (text_size > MOST_TEXT_BYTES)
+        return false;
+    char *memory = memcpy(reserve(memo, arena, size + count + text_size), flat->data, size);
+    memo->entries = *flat;
+    memo->entries.data = memory;
+    memo->entries.nulls = NULL;
+    memo->entries.dictionary_id = vector_new_dictionary_id();
+    memo->keeps_null = vector_is_null(flat, memo->count);
+    memo->nulls = flat->nulls && memchr(flat->nulls, 1, memo->count) ? memcpy(memory + size, flat->nulls, count) : NULL;
+    char *next = memory + size + count;
+    for (size_t i = 0; flat->rep == REP_TEXT && i < count; i++) {
+        ((Text *)memory)[i].data = next;
+        next = mempcpy(next, flat->texts[i].data, flat->texts[i].size);
+    }
+    return true;
+}
+
+/* An error here may come from a value that no row has, so it only means that the rows must be computed one by one. */
+static bool fill(Node *node, const Frame *frame, const Vector *column, bool wants_truths) {
+    Memo *memo = node->memo;
+    Arena *arena = frame->batch->arena, *lasting = frame->evaluator->arena;
+    const Vector **columns = NEW_ARRAY(arena, const Vector *, node->column + 1);
+    columns[node->column] = all_inputs(arena, memo, column);
+    Frame inputs = frame_of(frame->evaluator, batch_new(arena, columns, node->column + 1, memo->count + 1));
+    inputs.fills_memo = true;
+    if (wants_truths) {
+        const Truth *truths = node_truths(node, &inputs, false);
+        memo->truths = truths ? memcpy(reserve(memo, lasting, memo->count + 1), truths, memo->count + 1) : NULL;
+        return truths != NULL;
+    }
+    const Vector *values = node_value(node, &inputs);
+    return values && keep_values(memo, lasting, vector_flatten(arena, values));
+}
+
+VECTORIZED static const uint32_t *entry_numbers(Arena *arena, const Memo *memo, const Vector *column) {
+    const uint8_t *nulls = column->nulls;
+    if (memo->dictionary_id && !nulls)
+        return column->codes;
+    size_t rows = column->count;
+    uint32_t *restrict codes = RAW_ARRAY(arena, uint32_t, rows), min = (uint32_t)memo->min, last = memo->count;
+    const int64_t *values = column->integers;
+    if (memo->dictionary_id)
+        memcpy(codes, column->codes, rows * sizeof *codes);
+    else
+        for (size_t i = 0; i < rows; i++)
+            codes[i] = (uint32_t)values[i] - min;
+    for (size_t i = 0; nulls && i < rows; i++)
+        codes[i] = nulls[i] ? last : codes[i];
+    return codes;
+}
+
+/* The entry of each row, or NULL if there is no memo. */
+static const uint32_t *consult(Node *node, const Frame *frame, bool wants_truths) {
+    if (frame->fills_memo || node->column >= MANY_COLUMNS || node->cost < COSTLY)
+        return NULL;
+    node->was_memoized = false;
+    const Vector *column = batch_column(frame->batch, node->column);
+    if (column->form != FORM_DICTIONARY && !(column->form == FORM_FLAT && column->rep == REP_INT && column->bounded))
+        return NULL;
+    Memo *memo = node->memo = node->memo ? node->memo : NEW(frame->evaluator->arena, Memo);
+    if (!follow(memo, column) || !memo->count)
+        return NULL;
+    memo->rows_seen += column->count;
+    if (memo->state == MEMO_WAITING && memo->rows_seen > memo->count)
+        memo->state = fill(node, frame, column, wants_truths) ? MEMO_FILLED : MEMO_FAILED;
+    node->was_memoized = memo->state == MEMO_FILLED;
+    return node->was_memoized ? entry_numbers(frame->batch->arena, memo, column) : NULL;
+}
+
+const Vector *memo_value(Node *node, const Frame *frame) {
+    const uint32_t *codes = consult(node, frame, false);
+    if (!codes)
+        return NULL;
+    const Memo *memo = node->memo;
+    Arena *arena = frame->batch->arena;
+    uint32_t rows = frame->batch->rows;
+    Vector *vector = NEW(arena, Vector);
+    *vector = (Vector){node->expr->type, memo->entries.rep, FORM_DICTIONARY,
+                       .count = rows,    .codes = codes,    .dictionary = &memo->entries};
+    if (memo->nulls) {
+        uint8_t *nulls = arena_alloc(arena, rows);
+        gather(nulls, memo->nulls, 1, codes, rows);
+        vector->nulls = nulls;
+    } else if (memo->keeps_null) {
+        vector->nulls = batch_column(frame->batch, node->column)->nulls;
+    }
+    return vector->rep == REP_TEXT ? vector : vector_flatten(arena, vector);
+}
+
+Truth *memo_truths(Node *node, const Frame *frame) {
+    const uint32_t *codes = consult(node, frame, true);
+    if (!codes)
+        return NULL;
+    Truth *truths = arena_alloc(frame->batch->arena, frame->batch->rows);
+    gather(truths, node->memo->truths, 1, codes, frame->batch->rows);
+    return truths;
+}

@@ -1,0 +1,208 @@
+/* pattern.c: a pattern is stretches with a % between them. Each stretch matches a fixed number of characters, so taking
+ * the first place where it matches is never wrong, and nothing backtracks. */
+#include "common/expr/pattern.h"
+
+#include "common/base/list.h"
+#include "common/types/character.h"
+#include "common/types/collation.h"
+#include "common/types/text.h"
+
+typedef struct {
+    uint32_t low, high;
+} Range;
+
+/* Literal text, or else one character of a set. `_` is the set that excludes nothing. */
+typedef struct {
+    Finder literal;
+    bool excludes;
+    LIST(Range) ranges;
+    uint64_t ascii[2]; /* which ASCII characters the ranges hold */
+} Item;
+
+typedef struct {
+    LIST(Item) items;
+    size_t length; /* in characters */
+} Stretch;
+
+struct Pattern {
+    Collation collation;
+    bool ignores_padding, is_malformed;
+    LIST(Stretch) stretches; /* the first starts the text and the last ends it; either may be empty */
+    const Finder *clue;      /* the longest literal that must be searched for */
+};
+
+static bool in_ranges(Collation collation, const Item *item, uint32_t c) {
+    FOR_EACH (range, item->ranges)
+        if (range->low == range->high
+                ? character_key(collation, c) == character_key(collation, range->low)
+                : character_compare(collation, c, range->low) >= 0 && character_compare(collation, c, range->high) <= 0)
+            return true;
+    return false;
+}
+
+typedef struct {
+    Arena *arena;
+    Pattern *pattern;
+    const char *at, *end;
+    uint32_t escape;
+    char *literal, *literal_end; /* the literal being read */
+    Stretch stretch;
+} Reader;
+
+/* The next character, and whether it was escaped. */
+static uint32_t read_character(Reader *reader, bool *is_escaped) {
+    uint32_t c = utf8_next(&reader->at, reader->end);
+    *is_escaped = c == reader->escape;
+    reader->pattern->is_malformed |= *is_escaped && reader->at == reader->end;
+    return *is_escaped && reader->at < reader->end ? utf8_next(&reader->at, reader->end) : c;
+}
+
+static Item read_set(Reader *reader) {
+    Item item = {.excludes = reader->at < reader->end && *reader->at == '^'};
+    reader->at += item.excludes;
+    bool is_escaped;
+    while (reader->at < reader->end && *reader->at != ']') {
+        Range range;
+        range.low = range.high = read_character(reader, &is_escaped);
+        if (reader->end - reader->at > 1 && reader->at[0] == '-' && reader->at[1] != ']') {
+            reader->at++;
+            range.high = read_character(reader, &is_escaped);
+        }
+        LIST_PUSH(reader->arena, item.ranges, range);
+    }
+    reader->pattern->is_malformed |= reader->at == reader->end;
+    reader->at += reader->at < reader->end;
+    for (uint32_t c = 0; c < 128; c++)
+        item.ascii[c / 64] |= (uint64_t)in_ranges(reader->pattern->collation, &item, c) << c % 64;
+    return item;
+}
+
+static void end_literal(Reader *reader) {
+    Text literal = text_between(reader->literal, reader->literal_end);
+    if (literal.size)
+        LIST_PUSH(reader->arena, reader->stretch.items, (Item){finder_of(reader->pattern->collation, literal)});
+    reader->literal = reader->literal_end;
+}
+
+static const Finder *longest_literal(const Stretch *stretches, size_t count) {
+    const Finder *longest = NULL;
+    for (size_t i = 0; i < count; i++)
+        FOR_EACH (item, stretches[i].items)
+            if (item->literal.needle.size > (longest ? longest->needle.size : 0))
+                longest = &item->literal;
+    return longest;
+}
+
+const Pattern *pattern_compile(Arena *arena, Collation collation, Text text, uint32_t escape, bool ignores_padding) {
+    Pattern *pattern = NEW(arena, Pattern);
+    *pattern = (Pattern){collation, ignores_padding};
+    char *literals = arena_alloc(arena, text.size);
+    Reader reader = {arena, pattern, text.data, text_end(text), escape, literals, literals};
+    while (reader.at < reader.end) {
+        bool is_escaped;
+        uint32_t c = read_character(&reader, &is_escaped);
+        if (is_escaped || (c != '%' && c != '_' && c != '[')) {
+            reader.literal_end += utf8_put(reader.literal_end, c);
+            reader.stretch.length++;
+            continue;
+        }
+        end_literal(&reader);
+        if (c != '%') {
+            LIST_PUSH(arena, reader.stretch.items, c == '[' ? read_set(&reader) : (Item){.excludes = true});
+            reader.stretch.length++;
+        } else if (reader.stretch.length || !pattern->stretches.count) {
+            LIST_PUSH(arena, pattern->stretches, reader.stretch);
+            reader.stretch = (Stretch){0};
+        }
+    }
+    end_literal(&reader);
+    LIST_PUSH(arena, pattern->stretches, reader.stretch);
+    if (pattern->stretches.count > 2)
+        pattern->clue = longest_literal(pattern->stretches.items + 1, pattern->stretches.count - 2);
+    return pattern;
+}
+
+/* Where the stretch ends if it matches at `at`, from its item `first` on. */
+static const char *skip_stretch(const Pattern *pattern, const Stretch *stretch, uint32_t first, const char *at,
+                                const char *end) {
+    for (uint32_t i = first; at && i < stretch->items.count; i++) {
+        const Item *item = &stretch->items.items[i];
+        if (item->literal.needle.size) {
+            at = finder_skip(&item->literal, text_between(at, end));
+            continue;
+        }
+        if (at == end)
+            return NULL;
+        uint32_t c = utf8_next(&at, end);
+        if ((c < 128 ? item->ascii[c / 64] >> c % 64 & 1 : in_ranges(pattern->collation, item, c)) == item->excludes)
+            return NULL;
+    }
+    return at;
+}
+
+static Text find_stretch(const Pattern *pattern, const Stretch *stretch, const char *at, const char *end) {
+    const Finder *head = &stretch->items.items[0].literal;
+    for (; at < end; utf8_next(&at, end)) {
+        Text found = head->needle.size ? finder_find(head, text_between(at, end)) : (Text){at, 0};
+        if (!found.data)
+            break;
+        at = found.data;
+        const char *after = skip_stretch(pattern, stretch, head->needle.size > 0, text_end(found), end);
+        if (after)
+            return text_between(at, after);
+    }
+    return (Text){0};
+}
+
+/* Where the stretch starts if it ends the text, which may shed its padding. */
+static const char *match_ending(const Pattern *pattern, const Stretch *stretch, Text text) {
+    const char *end = pattern->ignores_padding ? text_end(text_trim_end(text)) : text_end(text);
+    for (; end <= text_end(text); end++) {
+        const char *start = end;
+        size_t length = 0;
+        for (; length < stretch->length && start > text.data; length++)
+            start = utf8_previous(text.data, start);
+        if (skip_stretch(pattern, stretch, 0, start, end) == end)
+            return start;
+        const Finder *tail = &stretch->items.items[stretch->items.count - 1].literal;
+        if (tail->needle.size && text_end(tail->needle)[-1] != ' ')
+            break;
+    }
+    return NULL;
+}
+
+const char *pattern_match(const Pattern *pattern, Text text) {
+    const Stretch *first = pattern->stretches.items, *last = first + pattern->stretches.count - 1;
+    const char *end = text_end(text), *at = skip_stretch(pattern, first, 0, text.data, end);
+    if (!at || pattern->is_malformed)
+        return NULL;
+    if (first == last)
+        return at == end || (pattern->ignores_padding && !text_trim_end(text_between(at, end)).size) ? text.data : NULL;
+    const char *start = first->length ? text.data : NULL;
+    for (const Stretch *stretch = first + 1; stretch < last; stretch++) {
+        Text found = find_stretch(pattern, stretch, at, end);
+        if (!found.data)
+            return NULL;
+        start = start ? start : found.data;
+        at = text_end(found);
+    }
+    const char *ending = last->length ? match_ending(pattern, last, text_between(at, end)) : text.data;
+    return start && ending ? start : ending;
+}
+
+void pattern_match_all(Arena *arena, const Pattern *pattern, const Text *texts, size_t count, int64_t *outcomes) {
+    const Stretch *stretches = pattern->stretches.items;
+    if (!pattern->clue || stretches[0].length || pattern->is_malformed) {
+        for (size_t i = 0; i < count; i++)
+            outcomes[i] = pattern_match(pattern, texts[i]) != NULL;
+        return;
+    }
+    const char **starts = RAW_ARRAY(arena, const char *, count);
+    finder_find_all(pattern->clue, texts, count, starts);
+    if (pattern->stretches.count == 3 && stretches[1].items.count == 1 && !stretches[2].length)
+        for (size_t i = 0; i < count; i++)
+            outcomes[i] = starts[i] != NULL;
+    else
+        for (size_t i = 0; i < count; i++)
+            outcomes[i] = starts[i] && pattern_match(pattern, texts[i]);
+}

@@ -1,0 +1,52 @@
+/* strings.h: what functions that make text share. */
+#pragma once
+#include "common/expr/function.h"
+#include "common/types/text.h"
+
+enum { MOST_STRING_BYTES = 1 << 30 };
+
+/* Room for a result, or NULL if it would be too long for a value or for the query's memory. */
+char *string_room(const Call *call, Uint128 size);
+
+/* Gives the text, cut to the length of the call's type. */
+static inline bool give_string(const Call *call, Text text, Value *result) {
+    Type type = call->expr->type;
+    result->text = text.size > (uint32_t)type.length ? text_prefix(type, text, (size_t)type.length) : text;
+    return true;
+}
+
+/* For `is_safe`, where only a result of unlimited length can fail. */
+bool result_is_limited(const Expr *call);
+
+static inline Text string_at(const Vector *vector, size_t row) {
+    return vector->texts[vector->form == FORM_CONSTANT ? 0 : row];
+}
+
+/* How many of the texts lie one right after another, starting with the first. */
+static inline size_t strings_adjacent(const Text *texts, size_t count) {
+    size_t run = 1;
+    while (run < count && texts[run].data == text_end(texts[run - 1]))
+        run++;
+    return run;
+}
+
+/* Whether each byte of the flat vector's values is one character. */
+bool strings_are_plain(const Vector *vector);
+
+/* All the call's arguments, end to end. A NULL one adds nothing. */
+Vector *strings_join(Call *call);
+
+/* Text that grows at its end, in an arena. */
+typedef struct {
+    Arena *arena;
+    char *data;
+    size_t size, capacity;
+} Builder;
+
+void builder_add(Builder *builder, Text text);
+void builder_repeat(Builder *builder, char byte, size_t count);
+void builder_add_character(Builder *builder, uint32_t character);
+
+static inline Text builder_text(const Builder *builder) {
+    return builder->size ? (Text){builder->data, builder->size} : TEXT("");
+}
