@@ -55,8 +55,8 @@ Expr *expr_derive(Arena *arena, Expr draft) {
 }
 
 static const Expr *constant_for(Arena *arena, const Expr *expr, Value value) {
-    return expr_derive(arena,
-                       (Expr){EXPR_CONSTANT, expr->type, .collation_label = expr->collation_label, .value = value});
+    return expr_derive(arena, (Expr){EXPR_CONSTANT, expr->type, .is_json = expr->is_json,
+                                     .collation_label = expr->collation_label, .value = value});
 }
 
 const Expr *expr_finish(Arena *arena, Expr draft) {

@@ -61,6 +61,7 @@ struct Expr {
     bool can_fail;    /* it or an argument raises an error for some inputs */
     bool needs_host;  /* it or an argument is EXPR_HOST */
     bool is_literal;  /* an integer as written, which beside a decimal has only the precision of its digits */
+    bool is_json;     /* text that a JSON function made, which another takes as it is and does not quote */
     uint8_t collation_label;
     uint16_t depth;
     uint32_t size; /* its nodes, counting a shared one each time */

@@ -37,6 +37,7 @@ enum {
     COMPARES = 32,  /* its text arguments must agree on a collation */
     CHEAP = 64,     /* about one instruction a row */
     POSITION = 128, /* its int result is a bigint for (max) text */
+    MAKES_JSON = 256,
 };
 
 struct Function {

@@ -7,9 +7,8 @@
 #include "common/types/character.h"
 #include "common/types/convert.h"
 
-static const Function *const TABLES[] = {
-    OPERATORS, CHOICE_FUNCTIONS, TEXT_FUNCTIONS, SEARCH_FUNCTIONS, DATE_FUNCTIONS, MATH_FUNCTIONS,
-};
+static const Function *const TABLES[] = {OPERATORS,      CHOICE_FUNCTIONS, TEXT_FUNCTIONS, SEARCH_FUNCTIONS,
+                                         DATE_FUNCTIONS, MATH_FUNCTIONS,   JSON_FUNCTIONS};
 
 const Function *function_find(const char *name) {
     char initial = ascii_lower(*name);
@@ -174,6 +173,7 @@ const Expr *expr_call(Arena *arena, const char *name, const Expr **args, uint32_
                   .collation_label = winner.label,
                   .arg_count = binding.count,
                   .args = binding.args,
-                  .function = function};
+                  .function = function,
+                  .is_json = function->flags & MAKES_JSON};
     return expr_within_limits(expr_finish(arena, draft), error);
 }

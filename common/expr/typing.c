@@ -75,8 +75,9 @@ static const Expr *make_cast(Arena *arena, const Expr *value, Type type, CastMod
         relabelled->collation_label = label;
         return relabelled;
     }
-    return expr_finish(arena, (Expr){EXPR_CAST, type, .collation_label = label, .arg_count = style ? 2 : 1,
-                                     .args = args, .cast_mode = mode});
+    return expr_finish(arena,
+                       (Expr){EXPR_CAST, type, .is_json = value->is_json && mode == CAST_IMPLICIT && type_is_text(type),
+                              .collation_label = label, .arg_count = style ? 2 : 1, .args = args, .cast_mode = mode});
 }
 
 static CollationLabel label_of(const Expr *value) {
