@@ -22,6 +22,9 @@ static inline const Expr *expr_implicit(Arena *arena, const Expr *value, Type ty
 static inline bool expr_is_constant(const Expr *expr) { return expr->kind == EXPR_CONSTANT; }
 static inline bool expr_is_null_constant(const Expr *expr) { return expr_is_constant(expr) && expr->value.is_null; }
 
+/* The style of CONVERT that stands for SET DATEFORMAT, or NULL for the default. */
+const Expr *expr_date_order_style(Arena *arena);
+
 /* Of two types, the one to which the other converts. */
 Type type_dominant(Type a, Type b);
 

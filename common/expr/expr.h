@@ -5,7 +5,7 @@
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"
-#include "common/types/value.h"
+#include "common/types/parse.h"
 
 enum { EXPR_DEPTH_LIMIT = 1000, EXPR_SIZE_LIMIT = 1 << 20 };
 
@@ -108,6 +108,9 @@ const Expr *expr_guard(Arena *arena, const Expr *value, const Expr *violated, in
 
 /* Gives the database's collation to text that was made from no other text, as by CHAR or DATENAME. */
 const Expr *expr_default_collation(Arena *arena, const Expr *value, Collation collation);
+
+/* SET DATEFORMAT, for the conversions of text to dates that this thread constructs from now on. */
+void expr_set_date_order(DateOrder order);
 
 /* The comparison that holds with the sides swapped. */
 Comparison comparison_mirrored(Comparison comparison);

@@ -65,8 +65,18 @@ bool collation_resolve(const Expr *const *values, uint32_t count, bool compares,
                      "Text that mixes two collations cannot be compared. Add a COLLATE clause.");
 }
 
+static _Thread_local DateOrder date_order;
+
+void expr_set_date_order(DateOrder order) { date_order = order; }
+
+const Expr *expr_date_order_style(Arena *arena) {
+    return date_order == ORDER_MDY ? NULL : expr_integer(arena, TYPE_INT, date_order_style(date_order));
+}
+
 static const Expr *make_cast(Arena *arena, const Expr *value, Type type, CastMode mode, const Expr *style,
                              CollationLabel label) {
+    if (!style && type_is_text(value->type) && type_is_temporal(type))
+        style = expr_date_order_style(arena);
     const Expr *args[] = {value, style};
     if (!style && type_equal(value->type, type) && !value->is_literal) {
         if (!type_is_text(type) || label == value->collation_label)

@@ -1,0 +1,170 @@
+/* hashes.c: digests, checksums, compression and random bytes. */
+#define ZLIB_CONST
+#include <glib.h>
+#include <openssl/evp.h>
+#include <openssl/rand.h>
+#include <zlib.h>
+
+#include "common/expr/build.h"
+#include "common/expr/strings.h"
+#include "common/types/collation.h"
+#include "common/types/guid.h"
+#include "common/types/hash.h"
+
+/* The bytes that SQL Server would hold. */
+static Text stored_bytes(const Call *call, const Value *args, uint32_t index) {
+    return type_is_national(call_type(call, index)) ? text_to_utf16(call->arena, args[index].text) : args[index].text;
+}
+
+/* The last argument is not converted, because the result depends on its type. */
+static bool bind_bytes(Binding *binding) {
+    uint32_t last = binding->count - 1;
+    Type type = binding->args[last]->type;
+    if (type.id == TYPE_NULL)
+        return binding_convert(binding, last, (Type){TYPE_VARBINARY, .length = 1});
+    return type_is_text(type) || type_is_binary(type) || binding_refuse(binding, last);
+}
+
+static struct {
+    const char *name, *library_name;
+    EVP_MD *digest; /* fetched once, as that costs more than hashing a short value */
+} digests[] = {{"MD5", "MD5"},         {"SHA", "SHA1"}, {"SHA1", "SHA1"}, {"SHA2_256", "SHA256"},
+               {"SHA2_512", "SHA512"}, {"MD2", "MD2"},  {"MD4", "MD4"}};
+
+static void *fetch_digests(void *nothing) {
+    for (size_t i = 0; i < COUNT_OF(digests); i++)
+        digests[i].digest = EVP_MD_fetch(NULL, digests[i].library_name, NULL);
+    return nothing;
+}
+
+static bool hashbytes_row(Call *call, const Value *args, Value *result) {
+    static GOnce once = G_ONCE_INIT;
+    g_once(&once, fetch_digests, NULL);
+    size_t i = 0;
+    while (i < COUNT_OF(digests) && !text_is_word(text_trim_end(args[0].text), digests[i].name))
+        i++;
+    if (i == COUNT_OF(digests))
+        return give_null(result);
+    Text bytes = stored_bytes(call, args, 1);
+    unsigned char *out = arena_alloc(call->arena, EVP_MAX_MD_SIZE);
+    unsigned size;
+    if (!digests[i].digest || !EVP_Digest(bytes.data, bytes.size, out, &size, digests[i].digest, NULL))
+        return error_set(call->error, ERR_NOT_SUPPORTED, "HASHBYTES does not support %s.", digests[i].name);
+    result->text = (Text){(const char *)out, size};
+    return true;
+}
+
+static uint32_t checksum_step(uint32_t sum, uint32_t next) { return (sum << 4 | sum >> 28) ^ next; }
+
+enum { BY_VALUE, BY_BYTES };
+
+static uint32_t checksum_of(const Call *call, Type type, Value value) {
+    if (value.is_null)
+        return INT32_MAX;
+    if (type_is_integer(type))
+        return (uint32_t)value.integer ^ (type.id == TYPE_BIGINT ? (uint32_t)(value.integer >> 32) : 0);
+    if (!type_is_binary(type) && !(type_is_text(type) && call_variant(call) == BY_BYTES))
+        return (uint32_t)(value_hash(type, value) >> 32);
+    Text text = type_is_text(type) ? text_trim_end(value.text) : value.text;
+    uint32_t sum = 0;
+    for (const char *at = text.data, *end = text_end(text); at < end;)
+        sum = checksum_step(sum, type_is_national(type) ? utf8_next(&at, end) : (uint32_t)(int32_t)(int8_t)*at++);
+    return sum;
+}
+
+static bool checksum_row(Call *call, const Value *args, Value *result) {
+    uint32_t sum = 0;
+    for (uint32_t i = 0; i < call_count(call); i++)
+        sum = checksum_step(sum, checksum_of(call, call_type(call, i), args[i]));
+    result->integer = (int32_t)sum;
+    return true;
+}
+
+static uint8_t *random_bytes(const Call *call, size_t size) {
+    uint8_t *bytes = arena_alloc(call->arena, size);
+    if (RAND_bytes(bytes, (int)size) == 1)
+        return bytes;
+    error_set(call->error, ERR_INTERNAL, "The system gave no random bytes.");
+    return NULL;
+}
+
+/* The leading 60 bits, in SQL Server's order, are a count that starts from the clock. */
+static Int128 make_sequential(Int128 guid) {
+    static _Atomic uint64_t last;
+    uint64_t now = (uint64_t)g_get_real_time() * 16, seen = atomic_load(&last);
+    while (!atomic_compare_exchange_weak(&last, &seen, MAX(seen + 1, now)))
+        continue;
+    Uint128 sign = (Uint128)guid_from_bytes((uint8_t[16]){0});
+    return (Int128)(((Uint128)MAX(seen + 1, now) << 68 | (uint64_t)guid) ^ sign);
+}
+
+static Vector *newid_kernel(Call *call) {
+    uint8_t *bytes = random_bytes(call, 16 * (size_t)call->rows);
+    if (!bytes)
+        return NULL;
+    Int128 *out;
+    Vector *result = call_result(call, REP_WIDE, &out);
+    for (size_t i = 0; i < call->rows; i++, bytes += 16) {
+        bytes[7] = (bytes[7] & 0x0F) | 0x40; /* version 4 of RFC 4122 */
+        bytes[8] = (bytes[8] & 0x3F) | 0x80;
+        out[i] = call_variant(call) ? make_sequential(guid_from_bytes(bytes)) : guid_from_bytes(bytes);
+    }
+    return result;
+}
+
+static bool random_row(Call *call, const Value *args, Value *result) {
+    if (args[0].integer < 1 || args[0].integer > call->expr->type.length)
+        return give_null(result);
+    result->text = (Text){(const char *)random_bytes(call, (size_t)args[0].integer), (size_t)args[0].integer};
+    return result->text.data != NULL;
+}
+
+enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
+
+static bool compress_row(Call *call, const Value *args, Value *result) {
+    Text bytes = stored_bytes(call, args, 0);
+    z_stream stream = {.next_in = (const Bytef *)bytes.data, .avail_in = (uInt)bytes.size};
+    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        return error_set(call->error, ERR_NO_MEMORY, "There is not enough memory for COMPRESS.");
+    stream.avail_out = (uInt)deflateBound(&stream, bytes.size);
+    char *out = string_room(call, stream.avail_out);
+    stream.next_out = (Bytef *)out;
+    if (out)
+        deflate(&stream, Z_FINISH);
+    result->text = (Text){out, stream.total_out};
+    deflateEnd(&stream);
+    return out != NULL;
+}
+
+static bool bind_decompress(Binding *binding) { return binding_convert(binding, 0, binding->type); }
+
+static bool decompress_row(Call *call, const Value *args, Value *result) {
+    z_stream stream = {.next_in = (const Bytef *)args[0].text.data, .avail_in = (uInt)args[0].text.size};
+    int status = inflateInit2(&stream, GZIP_WINDOW);
+    char *out = arena_alloc(call->arena, 0);
+    for (size_t room = 4 * args[0].text.size + 64; out && status == Z_OK && stream.avail_out == 0; room *= 2) {
+        char *grown = string_room(call, room);
+        out = grown ? memcpy(grown, out, stream.total_out) : NULL;
+        if (out) {
+            stream.next_out = (Bytef *)out + stream.total_out;
+            stream.avail_out = (uInt)(room - stream.total_out);
+            status = inflate(&stream, Z_NO_FLUSH);
+        }
+    }
+    result->text = (Text){out, stream.total_out};
+    inflateEnd(&stream);
+    return out && (status == Z_STREAM_END || error_set(call->error, ERR_BAD_COMPRESSED,
+                                                       "The value passed to DECOMPRESS is not valid gzip data."));
+}
+
+const Function HASH_FUNCTIONS[] = {
+    {"hashbytes", "ta", {TYPE_VARBINARY, .length = 8000}, FAILS | GIVES_NULL, hashbytes_row, bind_bytes},
+    {"checksum", "a*", {TYPE_INT}, TAKES_NULL | NEVER_NULL, checksum_row, .variant = BY_VALUE},
+    {"binary_checksum", "a*", {TYPE_INT}, TAKES_NULL | NEVER_NULL, checksum_row, .variant = BY_BYTES},
+    {"newid", "", {TYPE_UNIQUEIDENTIFIER}, VOLATILE, .kernel = newid_kernel},
+    {"newsequentialid", "", {TYPE_UNIQUEIDENTIFIER}, VOLATILE, .kernel = newid_kernel, .variant = true},
+    {"crypt_gen_random", "i", {TYPE_VARBINARY, .length = 8000}, VOLATILE | GIVES_NULL, random_row},
+    {"compress", "a", {TYPE_VARBINARY, .length = LENGTH_MAX}, FAILS, compress_row, bind_bytes},
+    {"decompress", "s", {TYPE_VARBINARY, .length = LENGTH_MAX}, FAILS, decompress_row, bind_decompress},
+    {0},
+};
