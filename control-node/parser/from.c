@@ -74,6 +74,11 @@ static AstTable *read_named_table(Parser *p) {
 }
 
 static AstTable *read_single_table(Parser *p) {
+    if (accept(p, "{OJ")) { /* ODBC's brackets for a join */
+        AstTable *join = read_joined_tables(p);
+        expect(p, "}");
+        return join;
+    }
     if (!at(p, "("))
         return read_named_table(p);
     bool rows = at(p, "(VALUES"), derived = rows || at_parenthesized_query(p);

@@ -1,8 +1,9 @@
 /* lexer.c: splits a whole batch at once, so that the parser can look ahead freely. */
 #include "control-node/parser/lexer.h"
 
-#include <glib.h>
 #include <string.h>
+
+#include "control-node/parser/names.h"
 
 enum { NAME_MAX_CHARACTERS = 128, LONGEST_KEYWORD = 17, NO_PARENTHESIS = UINT32_MAX };
 
@@ -150,12 +151,26 @@ static bool is_keyword(const char *word, size_t size) {
     return strstr(keywords[spaced[1] - 'A'], spaced) != NULL;
 }
 
+/* Any other name that starts with @@ is a variable's. */
+static bool is_global(const char *word, size_t size) {
+    static const char globals[] =
+        "CONNECTIONS,CPU_BUSY,CURSOR_ROWS,DATEFIRST,DBTS,ERROR,FETCH_STATUS,IDENTITY,IDLE,IO_BUSY,LANGID,LANGUAGE,"
+        "LOCK_TIMEOUT,MAX_CONNECTIONS,MAX_PRECISION,MICROSOFTVERSION,NESTLEVEL,OPTIONS,PACK_RECEIVED,PACK_SENT,"
+        "PACKET_ERRORS,PROCID,REMSERVER,ROWCOUNT,SERVERNAME,SERVICENAME,SPID,TEXTSIZE,TIMETICKS,TOTAL_ERRORS,TOTAL_"
+        "READ,"
+        "TOTAL_WRITE,TRANCOUNT,VERSION,";
+    char name[LONGEST_KEYWORD + 1] = "";
+    if (size < 3 || size - 2 > LONGEST_KEYWORD || word[1] != '@')
+        return false;
+    return name_listed(memcpy(name, word + 2, size - 2), globals);
+}
+
 static void scan_word(Lexer *lexer, Token *token) {
     while (at_name_character(lexer))
         lexer->at++;
     size_t size = lexer->at - token->start;
     if (*token->start == '@') {
-        token->kind = size > 2 && token->start[1] == '@' ? TOKEN_GLOBAL : TOKEN_VARIABLE;
+        token->kind = is_global(token->start, size) ? TOKEN_GLOBAL : TOKEN_VARIABLE;
         return;
     }
     token->kind = is_keyword(token->start, size) ? TOKEN_KEYWORD : TOKEN_WORD;

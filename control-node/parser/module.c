@@ -46,22 +46,33 @@ AstVariables read_parameters(Parser *p) {
     return parameters;
 }
 
-static void read_module_options(Parser *p, AstModule *module) {
-    static const char *const options[] = {
+static AstOption read_module_option(Parser *p) {
+    static const char *const names[] = {
         "SCHEMABINDING",        "RECOMPILE",  "VIEW_METADATA", "RETURNS NULL ON NULL INPUT",
-        "CALLED ON NULL INPUT", "INLINE =ON", "INLINE =OFF",   "EXECUTE AS CALLER",
-        "EXEC AS CALLER"};
+        "CALLED ON NULL INPUT", "INLINE =ON", "INLINE =OFF"};
+    static const char *const principals[] = {"CALLER", "OWNER", "SELF"};
+    AstOption option = {"EXECUTE AS", .line = p->token->line};
+    if (accept(p, "EXECUTE AS") || accept(p, "EXEC AS")) {
+        int principal = ACCEPT_ONE_OF(p, principals);
+        if (principal < 0)
+            refuse(p, "EXECUTE AS a user");
+        option.value = principals[MAX(principal, 0)];
+        return option;
+    }
+    if (at(p, "ENCRYPTION") || at(p, "NATIVE_COMPILATION"))
+        refuse(p, at(p, "ENCRYPTION") ? "WITH ENCRYPTION" : "WITH NATIVE_COMPILATION");
+    int index = ACCEPT_ONE_OF(p, names);
+    if (index < 0)
+        fail_expecting(p, "an option");
+    option.name = names[MAX(index, 0)];
+    return option;
+}
+
+static void read_module_options(Parser *p, AstModule *module) {
     if (accept(p, "WITH"))
-        do {
-            AstOption option = {.line = p->token->line};
-            int index = ACCEPT_ONE_OF(p, options);
-            if (index < 0 && (at(p, "EXECUTE") || at(p, "EXEC") || at(p, "ENCRYPTION") || at(p, "NATIVE_COMPILATION")))
-                refuse(p, "EXECUTE AS, ENCRYPTION and NATIVE_COMPILATION on a view or routine");
-            if (index < 0)
-                fail_expecting(p, "an option");
-            option.name = options[MAX(index, 0)];
-            LIST_PUSH(p->arena, module->options, option);
-        } while (accept(p, ","));
+        do
+            LIST_PUSH(p->arena, module->options, read_module_option(p));
+        while (accept(p, ","));
     if (at(p, "AS EXTERNAL") || at(p, "EXTERNAL"))
         refuse(p, "CLR routines");
 }

@@ -218,7 +218,7 @@ static AstExpr *read_case(Parser *p) {
 static AstExpr *column_of_parts(Parser *p, uint32_t line, const char *const *parts, uint32_t count) {
     AstExpr *expr = new_expr(p, AST_COLUMN);
     expr->line = line;
-    expr->name = parts[count - 1];
+    expr->name = name_listed(parts[count - 1], "IDENTITYCOL,") ? "$identity" : parts[count - 1];
     expr->qualifier = name_of_parts(parts, count - 1);
     return expr;
 }
@@ -271,19 +271,40 @@ static AstExpr *read_word(Parser *p) {
     return null;
 }
 
-/* ODBC's {fn call()}, {d '...'}, {ts '...'} and {guid '...'}. */
+static AstExpr *cast_to(Parser *p, AstExpr *value, const char *type) {
+    AstExpr *cast = new_expr(p, AST_CAST);
+    cast->type = NEW(p->arena, AstType);
+    cast->type->name = type;
+    add_argument(p, cast, value);
+    return cast;
+}
+
+static void translate_odbc_name(const char **name) {
+    static const char *const names[][2] = {{"UCASE", "UPPER"},      {"LCASE", "LOWER"},          {"LENGTH", "LEN"},
+                                           {"LOCATE", "CHARINDEX"}, {"REPEAT", "REPLICATE"},     {"IFNULL", "ISNULL"},
+                                           {"NOW", "GETDATE"},      {"CURDATE", "CURRENT_DATE"}, {"DAYOFMONTH", "DAY"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (g_ascii_strcasecmp(*name, names[i][0]) == 0)
+            *name = names[i][1];
+}
+
+/* ODBC's {fn call()}, {d '...'}, {t '...'}, {ts '...'} and {guid '...'}. */
 static AstExpr *read_escape(Parser *p) {
     static const char *const kinds[] = {"D", "TS", "GUID"};
-    static const AstType types[] = {{"datetime"}, {"datetime"}, {"uniqueidentifier"}};
+    static const char *const types[] = {"datetime", "datetime", "uniqueidentifier"};
     AstExpr *expr;
     int kind = ACCEPT_ONE_OF(p, kinds);
     if (kind >= 0) {
-        expr = new_expr(p, AST_CAST);
-        expr->type = arena_copy(p->arena, &types[kind], sizeof *types);
-        add_argument(p, expr, new_string(p, take_string(p)));
+        expr = cast_to(p, new_string(p, take_string(p)), types[kind]);
+    } else if (accept(p, "T")) { /* today, at that time */
+        expr = new_expr(p, AST_BINARY);
+        add_argument(p, expr, cast_to(p, cast_to(p, new_call(p, (AstName){.name = "GETDATE"}), "date"), "datetime"));
+        add_argument(p, expr, cast_to(p, new_string(p, take_string(p)), "datetime"));
     } else {
         expect(p, "FN");
         expr = read_value(p);
+        if (expr->kind == AST_CALL)
+            translate_odbc_name(&expr->call->name.name);
     }
     expect(p, "}");
     return expr;

@@ -215,6 +215,11 @@ static void read_arguments(Parser *p, AstExecute *execute) {
     } while (accept(p, ","));
 }
 
+static void read_execute_options(Parser *p) {
+    if (!accept(p, "WITH RECOMPILE") && !accept(p, "WITH RESULT SETS UNDEFINED") && at(p, "WITH RESULT SETS"))
+        refuse(p, "WITH RESULT SETS");
+}
+
 void read_execute(Parser *p, AstStatement *statement) {
     AstExecute *execute = statement->execute = NEW(p->arena, AstExecute);
     if (accept(p, "(")) {
@@ -222,6 +227,7 @@ void read_execute(Parser *p, AstStatement *statement) {
         expect(p, ")");
         if (at(p, "AT") || at(p, "AS"))
             refuse(p, at(p, "AT") ? "linked servers" : "EXECUTE AS");
+        read_execute_options(p);
         return;
     }
     if (p->token->kind == TOKEN_VARIABLE && token_is(p->token + 1, "=")) {
@@ -231,9 +237,7 @@ void read_execute(Parser *p, AstStatement *statement) {
     execute->procedure = p->token->kind == TOKEN_VARIABLE ? (AstName){.name = read_variable(p)->name} : take_name(p);
     if (at_argument(p))
         read_arguments(p, execute);
-    accept(p, "WITH RECOMPILE");
-    if (at(p, "WITH RESULT SETS"))
-        refuse(p, "WITH RESULT SETS");
+    read_execute_options(p);
 }
 
 void read_transaction(Parser *p, AstStatement *statement) {

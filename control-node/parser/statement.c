@@ -1,7 +1,7 @@
 /* statement.c: tells statements apart by their first words, and refuses by name those that Sixty lacks. */
 #include "control-node/parser/grammar.h"
 
-static StatementRule read_select_statement, read_with, read_explain, read_use;
+static StatementRule read_select_statement, read_with, read_explain, read_use, read_checkpoint;
 
 typedef struct {
     const char *phrase;
@@ -50,6 +50,7 @@ static const StatementForm forms[] = {
     {"USE", AST_USE, read_use},
     {"EXPLAIN", AST_EXPLAIN, read_explain},
     {"DBCC", AST_DBCC, read_dbcc},
+    {"CHECKPOINT", AST_BLOCK, read_checkpoint},
     {"COPY INTO", AST_COPY, read_copy},
     {"TRUNCATE TABLE", AST_TRUNCATE, read_truncate},
     {"RENAME OBJECT", AST_RENAME_OBJECT, read_rename},
@@ -129,7 +130,6 @@ static const Refusal refused_statements[] = {
     {"KILL", "KILL"},
     {"SHUTDOWN", "SHUTDOWN"},
     {"RECONFIGURE", "RECONFIGURE"},
-    {"CHECKPOINT", "CHECKPOINT"},
     {"USE FEDERATION", "federations"},
     {"BEGIN DISTRIBUTED", "distributed transactions"},
     {"ENABLE TRIGGER", "triggers"},
@@ -209,6 +209,9 @@ static void read_explain(Parser *p, AstStatement *statement) {
 }
 
 static void read_use(Parser *p, AstStatement *statement) { statement->name = take_identifier(p); }
+
+/* Every commit is on disk already, so this is an empty block. */
+static void read_checkpoint(Parser *p, AstStatement *statement UNUSED) { p->token += p->token->kind == TOKEN_INTEGER; }
 
 AstStatement *read_cursor_select(Parser *p) {
     const Token *start = p->token;

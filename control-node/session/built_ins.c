@@ -76,6 +76,8 @@ static Value switches(Call *call) {
     return integer_value(call->session->options.switches & (2 * SWITCH_XACT_ABORT - 1));
 }
 static Value language(Call *call) { return string_value(options_language(&call->session->options)); }
+static Value language_id(Call *call) { return integer_value(call->session->options.language); }
+static Value first_database(Call *call) { return string_value(call->session->start.database); }
 static Value application(Call *call) { return string_value(call->session->start.application); }
 static Value client_host(Call *call) { return string_value(call->session->start.host); }
 
@@ -214,6 +216,7 @@ static const BuiltIn built_ins[] = {
     {"@@TEXTSIZE", {TYPE_INT}, text_size},
     {"@@OPTIONS", {TYPE_INT}, switches},
     {"@@LANGUAGE", SYSNAME, language},
+    {"@@LANGID", {TYPE_SMALLINT}, language_id},
     {"@@MAX_PRECISION", {TYPE_TINYINT}, .number = 38},
     {"@@MAX_CONNECTIONS", {TYPE_INT}, .number = INT16_MAX},
     {"@@MICROSOFTVERSION", {TYPE_INT}, .number = MICROSOFT_VERSION},
@@ -246,6 +249,7 @@ static const BuiltIn built_ins[] = {
     {"CURSOR_STATUS", {TYPE_SMALLINT}, state_of_cursor, 2, 2, {TYPE_NVARCHAR, TYPE_NVARCHAR}},
 
     {"SESSION_ID", {TYPE_NVARCHAR, .length = 32}, session_name},
+    {"ORIGINAL_DB_NAME", SYSNAME, first_database},
     {"APP_NAME", SYSNAME, application},
     {"HOST_NAME", SYSNAME, client_host},
     {"CONTEXT_INFO", {TYPE_VARBINARY, .length = 128}, context_info},
@@ -265,6 +269,7 @@ static const BuiltIn built_ins[] = {
     {"USER_NAME", SYSNAME, user_name, 0, 1, {TYPE_INT}},
     {"USER_ID", {TYPE_INT}, user_id, 0, 1, {TYPE_NVARCHAR}},
     {"DATABASE_PRINCIPAL_ID", {TYPE_INT}, user_id, 0, 1, {TYPE_NVARCHAR}},
+    {"HAS_PERMS_BY_NAME", {TYPE_INT}, NULL, 3, 5, .number = 1},
     {"IS_MEMBER", {TYPE_INT}, is_member, 1, 1, {TYPE_NVARCHAR}},
     {"IS_ROLEMEMBER", {TYPE_INT}, is_member, 1, 1, {TYPE_NVARCHAR}},
     {"IS_SRVROLEMEMBER", {TYPE_INT}, is_member, 1, 1, {TYPE_NVARCHAR}},

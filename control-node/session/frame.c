@@ -38,6 +38,7 @@ void statement_begin(Frame *frame) {
         .nulls_are_equal = !is_on(session, SWITCH_ANSI_NULLS),
         .identity_insert_table = session->options.identity_insert_table,
     };
+    expr_set_date_order(session->options.date_order);
     transaction_statement_begin(session->transaction);
 }
 
@@ -72,7 +73,8 @@ void variable_store(Variable *variable, Value value) {
     variable->value = value;
 }
 
-const Expr *frame_cast(Frame *frame UNUSED, Arena *arena, const Expr *value, Type type, Error *error) {
+const Expr *frame_cast(Frame *frame, Arena *arena, const Expr *value, Type type, Error *error) {
+    expr_set_date_order(frame->session->options.date_order);
     return expr_cast(arena, value, type, CAST_IMPLICIT, NULL, error);
 }
 

@@ -20,12 +20,14 @@ const Options DEFAULT_OPTIONS = {
     .date_order = ORDER_MDY,
 };
 
+enum { BRITISH = 23 };
+
 static const struct {
     const char *name, *alias;
-    uint8_t date_first, date_order;
-} languages[] = {{"us_english", "English", 7, ORDER_MDY}, {"British", "British English", 1, ORDER_DMY}};
+    uint8_t id, date_first, date_order;
+} languages[] = {{"us_english", "English", 0, 7, ORDER_MDY}, {"British", "British English", BRITISH, 1, ORDER_DMY}};
 
-const char *options_language(const Options *options) { return languages[options->language].name; }
+const char *options_language(const Options *options) { return languages[options->language == BRITISH].name; }
 
 void options_restore(Session *session, Options options) {
     if (options.isolation != session->options.isolation)
@@ -125,7 +127,7 @@ static bool set_date_format(Setting *s) {
 static bool set_language(Setting *s) {
     for (size_t i = 0; i < COUNT_OF(languages); i++)
         if (names_equal(s->value, languages[i].name) || names_equal(s->value, languages[i].alias)) {
-            s->options.language = i;
+            s->options.language = languages[i].id;
             s->options.date_first = languages[i].date_first;
             s->options.date_order = languages[i].date_order;
             return true;
