@@ -50,6 +50,8 @@ typedef struct {
 } ColumnFilter;
 
 /* False once the filter has shown that it drops too few rows to be worth its cost. */
-static inline bool column_filter_pays(const ColumnFilter *use) {
-    return use->filter && (use->tested < 16384 || use->kept < use->tested - use->tested / 4);
+static inline bool column_filter_drops_enough(const ColumnFilter *use) {
+    return use->tested < 16384 || use->kept < use->tested - use->tested / 4;
 }
+
+static inline bool column_filter_pays(const ColumnFilter *use) { return use->filter && column_filter_drops_enough(use); }

@@ -1,0 +1,53 @@
+/* accumulator.h: the state of one aggregate call, for every group. */
+#pragma once
+#include "common/base/error.h"
+#include "common/vector/buffer.h"
+#include "common/vector/vector.h"
+#include "proto/plan.pb-c.h"
+
+/* The rows of a batch, by group. */
+typedef struct {
+    uint32_t count;
+    uint32_t groups;     /* all so far, each of which has had a row by the end of this batch */
+    const uint32_t *ids; /* NULL if there is just one group */
+    Arena *scratch;
+} Grouped;
+
+typedef struct {
+    AggregateKind kind;
+    Type type; /* of the result */
+    Rep rep;   /* of `values` */
+    uint32_t groups;
+    /* COUNT counts the NULLs here, to be taken from the group's rows. An exact sum is this plus its wide part. */
+    BUFFER(char) values;
+    bool has_values;
+    BUFFER(Int128) wide_parts;
+    bool has_wide_parts;
+    uint64_t headroom;    /* that every narrow sum is known to have left */
+    BUFFER(uint8_t) empty; /* by group: it has had only NULLs */
+    bool tracks_empty;
+    BUFFER(size_t) capacities; /* of the groups' texts */
+    Arena text;
+    size_t text_bytes;
+} Accumulator;
+
+Accumulator accumulator_new(AggregateKind kind, Type type, Budget *budget);
+
+/* Both empty it. Resetting keeps its memory. */
+void accumulator_reset(Accumulator *accumulator);
+void accumulator_release(Accumulator *accumulator);
+
+size_t accumulator_bytes(const Accumulator *accumulator);
+
+MUST_CHECK bool accumulator_add(Accumulator *accumulator, const Vector *const *args, Grouped rows, Error *error);
+
+/* The results of `count` groups, which last until it changes. COUNT needs their COUNT_ROWS. NULL on an error. */
+const Vector *accumulator_results(Accumulator *accumulator, uint32_t first, uint32_t count, const Vector *row_counts,
+                                  Arena *arena, Error *error);
+
+/* Totals as a vector of the type, in `arena`. NULL if one does not fit it. */
+const Vector *exact_totals(Type type, const Int128 *totals, const uint8_t *nulls, uint32_t count, Arena *arena,
+                           Error *error);
+const Vector *real_totals(Type type, const double *totals, const uint8_t *nulls, uint32_t count, Arena *arena,
+                          Error *error);
+bool total_overflowed(Type type, Error *error); /* always false */

@@ -1,0 +1,145 @@
+/* keys.c: see keys.h. */
+#include "common/exec/keys.h"
+
+#include "common/types/collation.h"
+#include "common/vector/gather.h"
+
+static const uint64_t NULL_HASH = 0x2545F4914F6CDD1DU;
+
+/* An integer is its own hash until columns are combined. */
+static void hash_flat(const Vector *key, uint32_t rows, uint64_t *restrict hashes) {
+    if (key->rep == REP_INT) {
+        memcpy(hashes, key->integers, rows * sizeof *hashes);
+    } else if (key->rep == REP_WIDE) {
+        for (uint32_t i = 0; i < rows; i++) {
+            Int128 value = key_wide(key, i);
+            hashes[i] = (uint64_t)value ^ scramble((uint64_t)(value >> 64) - (uint64_t)((int64_t)value >> 63));
+        }
+    } else if (key->rep == REP_REAL) {
+        for (size_t i = 0; i < rows; i++)
+            memcpy(&hashes[i], &(double){key->reals[i] + 0.0}, sizeof *hashes); /* -0 becomes 0 */
+    } else {
+        for (size_t i = 0; i < rows; i++)
+            hashes[i] = bytes_hash(key->type, key->texts[i]);
+    }
+}
+
+static void hash_column(Arena *arena, const Vector *key, uint32_t rows, uint64_t *restrict hashes) {
+    if (key->form == FORM_DICTIONARY && key->dictionary->count <= rows) {
+        uint64_t *entries = RAW_ARRAY(arena, uint64_t, key->dictionary->count);
+        hash_flat(key->dictionary, key->dictionary->count, entries);
+        gather(hashes, entries, sizeof *hashes, key->codes, rows);
+    } else {
+        key = vector_flatten(arena, key);
+        hash_flat(key, rows, hashes);
+    }
+    const uint8_t *nulls = key->nulls;
+    for (size_t i = 0; nulls && i < rows; i++)
+        hashes[i] = nulls[i] ? NULL_HASH : hashes[i];
+}
+
+uint64_t *keys_hash(Arena *arena, const Vector *const *keys, uint32_t key_count, uint32_t rows) {
+    uint64_t *hashes = NEW_ARRAY(arena, uint64_t, rows), *next = RAW_ARRAY(arena, uint64_t, rows);
+    for (uint32_t key = 0; rows && key < key_count; key++) {
+        hash_column(arena, keys[key], rows, next);
+        for (size_t i = 0; i < rows; i++)
+            hashes[i] = scramble((hashes[i] >> 29 | hashes[i] << 35) + next[i]);
+    }
+    return hashes;
+}
+
+int key_compare(const Vector *a, uint32_t a_row, const Vector *b, uint32_t b_row) {
+    bool a_null = vector_is_null(a, a_row), b_null = vector_is_null(b, b_row);
+    if (a_null || b_null)
+        return b_null - a_null;
+    if (a->rep == REP_TEXT)
+        return bytes_compare(a->type, key_text(a, a_row), key_text(b, b_row));
+    if (a->form != FORM_FLAT || b->form != FORM_FLAT)
+        return value_compare(a->type, vector_value(a, a_row), vector_value(b, b_row));
+    if (a->rep == REP_REAL)
+        return (a->reals[a_row] > b->reals[b_row]) - (a->reals[a_row] < b->reals[b_row]);
+    Int128 x = key_wide(a, a_row), y = key_wide(b, b_row);
+    return (x > y) - (x < y);
+}
+
+static inline bool same_text(Type type, Text a, Text b) {
+    return (a.size == b.size && (a.data == b.data || memcmp(a.data, b.data, a.size) == 0)) || bytes_equal(type, a, b);
+}
+
+static void mark_unequal_texts(const Vector *a, const uint32_t *a_rows, const Vector *b, const uint32_t *b_rows,
+                               uint32_t count, uint8_t *differs) {
+    enum { AHEAD = 8 };
+    for (size_t i = 0; i < count; i++) {
+        if (i + AHEAD < count)
+            __builtin_prefetch(key_text(b, b_rows[i + AHEAD]).data);
+        bool a_null = vector_is_null(a, a_rows[i]), b_null = vector_is_null(b, b_rows[i]);
+        if (a_null || b_null)
+            differs[i] |= a_null != b_null;
+        else
+            differs[i] |= !same_text(a->type, key_text(a, a_rows[i]), key_text(b, b_rows[i]));
+    }
+}
+
+void keys_mark_unequal(const Vector *a, const uint32_t *a_rows, const Vector *b, const uint32_t *b_rows, uint32_t count,
+                       uint8_t *restrict differs) {
+    bool integers = a->rep == REP_INT && b->rep == REP_INT && a->form == FORM_FLAT && b->form == FORM_FLAT;
+    const int64_t *x = a->integers, *y = b->integers;
+    if (a->rep == REP_TEXT) {
+        mark_unequal_texts(a, a_rows, b, b_rows, count, differs);
+    } else if (integers && !a->nulls && !b->nulls) {
+        for (size_t i = 0; i < count; i++)
+            differs[i] |= x[a_rows[i]] != y[b_rows[i]];
+    } else if (integers) {
+        for (size_t i = 0; i < count; i++) {
+            bool a_null = a->nulls && a->nulls[a_rows[i]], b_null = b->nulls && b->nulls[b_rows[i]];
+            differs[i] |= (a_null != b_null) | (!a_null & (x[a_rows[i]] != y[b_rows[i]]));
+        }
+    } else {
+        for (size_t i = 0; i < count; i++)
+            differs[i] |= key_compare(a, a_rows[i], b, b_rows[i]) != 0;
+    }
+}
+
+const Vector *key_bounded(Arena *arena, const Vector *key) {
+    key = vector_flatten(arena, key);
+    if (key->bounded || key->rep != REP_INT)
+        return key;
+    Vector *copy = arena_copy(arena, key, sizeof *key);
+    copy->min = INT64_MAX;
+    copy->max = INT64_MIN;
+    integer_bounds(key->integers, key->nulls, key->count, &copy->min, &copy->max);
+    copy->bounded = copy->min <= copy->max;
+    return copy;
+}
+
+const Vector *key_narrowed(Arena *arena, const Vector *key) {
+    key = vector_flatten(arena, key);
+    if (key->rep != REP_WIDE)
+        return key;
+    int64_t *values;
+    Vector *narrow = vector_new(arena, key->type, REP_INT, key->count, &values);
+    uint8_t *nulls = arena_alloc(arena, key->count);
+    for (uint32_t i = 0; i < key->count; i++) {
+        values[i] = (int64_t)key->wides[i];
+        nulls[i] = vector_is_null(key, i) || values[i] != key->wides[i];
+    }
+    narrow->nulls = memchr(nulls, 1, key->count) ? nulls : NULL;
+    return narrow;
+}
+
+VECTORIZED uint32_t *rows_in_order(Arena *arena, uint32_t count) {
+    uint32_t *rows = RAW_ARRAY(arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = i;
+    return rows;
+}
+
+uint32_t rows_flagged(const uint8_t *flags, uint32_t count, bool wanted, uint32_t *restrict rows) {
+    size_t listed = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        rows[listed] = (uint32_t)i;
+        listed += flags[i] == wanted;
+    }
+    return (uint32_t)listed;
+}

@@ -1,0 +1,228 @@
+/* order.c: each key becomes fields of as few bits as its values need, whose order is the key's. An item is one word:
+ * as many of those bits as fit, then the row. Items are radix sorted, and those that tie take the next bits. */
+#include "common/exec/order.h"
+
+#include <string.h>
+
+#include "common/base/list.h"
+#include "common/exec/keys.h"
+#include "common/exec/radix.h"
+#include "common/types/collation.h"
+
+enum { PREFIX_WORDS = 3, FEW_ROWS = 6 };
+
+/* The bits of a row are those of `(values[row * stride] - base) ^ flip`. */
+typedef struct {
+    const uint64_t *values;
+    uint64_t base, flip;
+    uint32_t stride, bits, key;
+    bool ends_prefix; /* rows that tie up to here may still differ in this key */
+} Field;
+
+typedef struct {
+    Order order;
+    const Vector *const *columns;
+    uint32_t rows, row_bits;
+    LIST(Field) fields;
+    uint32_t keys_made; /* later keys get their fields once a tie needs them */
+    Arena *arena;
+} Sorting;
+
+typedef struct {
+    uint32_t field, used_bits;
+} Cursor;
+
+int order_compare(Order order, uint32_t first_key, const Vector *const *a, uint32_t a_row, const Vector *const *b,
+                  uint32_t b_row) {
+    for (uint32_t i = first_key; i < order.key_count; i++) {
+        const SortKey *key = order.keys[i];
+        int result = key_compare(a[key->column], a_row, b[key->column], b_row);
+        if (result)
+            return (result < 0) == !key->descending ? -1 : 1;
+    }
+    return 0;
+}
+
+size_t order_bytes_per_row(Order order, const Type *types) {
+    size_t words = 2;
+    for (uint32_t i = 0; i < order.key_count; i++)
+        words += type_rep(types[order.keys[i]->column]) == REP_TEXT ? PREFIX_WORDS : 1;
+    return words * sizeof(uint64_t);
+}
+
+static void add_field(Sorting *sorting, const void *values, uint32_t stride, uint64_t base, uint32_t bits) {
+    uint64_t flip = sorting->order.keys[sorting->keys_made]->descending ? UINT64_MAX : 0;
+    if (bits)
+        LIST_PUSH(sorting->arena, sorting->fields, (Field){values, base, flip, stride, bits, sorting->keys_made});
+}
+
+static void add_null_field(Sorting *sorting, const Vector *key) {
+    uint64_t *present = RAW_ARRAY(sorting->arena, uint64_t, sorting->rows);
+    for (size_t i = 0; i < sorting->rows; i++)
+        present[i] = !key->nulls[i];
+    add_field(sorting, present, 1, 0, 1);
+}
+
+static void add_real_field(Sorting *sorting, const Vector *key) {
+    uint64_t *words = RAW_ARRAY(sorting->arena, uint64_t, sorting->rows);
+    for (size_t i = 0; i < sorting->rows; i++) {
+        memcpy(&words[i], &(double){key->reals[i] + 0.0}, sizeof *words); /* -0 becomes 0 */
+        words[i] ^= (uint64_t)((int64_t)words[i] >> 63) | (uint64_t)1 << 63;
+    }
+    add_field(sorting, words, 1, 0, 64);
+}
+
+static void add_wide_fields(Sorting *sorting, const Vector *key) {
+    uint64_t *words = RAW_ARRAY(sorting->arena, uint64_t, (size_t)sorting->rows * 2);
+    for (size_t i = 0; i < sorting->rows; i++) {
+        Int128 value = key_wide(key, i);
+        words[2 * i] = (uint64_t)(value >> 64);
+        words[2 * i + 1] = (uint64_t)value;
+    }
+    add_field(sorting, words, 2, (uint64_t)1 << 63, 64);
+    add_field(sorting, words + 1, 2, 0, 64);
+}
+
+/* Sorts the entries, and gives each row the rank of its own. */
+static void add_dictionary_field(Sorting *sorting, const Vector *key) {
+    const Vector *entries = key->dictionary;
+    const uint32_t *sorted = order_rows((Order){&(SortKey *){&(SortKey){.column = 0}}, 1}, &entries, entries->count,
+                                        sorting->arena);
+    uint32_t *ranks = RAW_ARRAY(sorting->arena, uint32_t, entries->count), rank = 0;
+    for (size_t i = 0; i < entries->count; i++)
+        ranks[sorted[i]] = rank += i && key_compare(entries, sorted[i - 1], entries, sorted[i]) != 0;
+    uint64_t *words = RAW_ARRAY(sorting->arena, uint64_t, sorting->rows);
+    for (size_t i = 0; i < sorting->rows; i++)
+        words[i] = ranks[key->codes[i]];
+    add_field(sorting, words, 1, 0, bit_width(rank));
+}
+
+static void add_text_fields(Sorting *sorting, const Vector *key) {
+    uint64_t *words = RAW_ARRAY(sorting->arena, uint64_t, (size_t)sorting->rows * PREFIX_WORDS);
+    for (size_t i = 0; i < sorting->rows; i++) {
+        uint64_t *prefix = words + i * PREFIX_WORDS;
+        if (key->nulls && key->nulls[i])
+            memset(prefix, 0, PREFIX_WORDS * sizeof *prefix);
+        else
+            bytes_sort_prefix(key->type, key->texts[i], (uint8_t *)prefix, PREFIX_WORDS * sizeof *prefix);
+        for (size_t word = 0; word < PREFIX_WORDS; word++)
+            prefix[word] = __builtin_bswap64(prefix[word]);
+    }
+    for (size_t word = 0; word < PREFIX_WORDS; word++)
+        add_field(sorting, words + word, PREFIX_WORDS, 0, 64);
+    sorting->fields.items[sorting->fields.count - 1].ends_prefix = true;
+}
+
+/* In a store all NULL rows of a column hold the same value, so they tie in the fields after the first. */
+static void add_key(Sorting *sorting) {
+    const Vector *key = sorting->columns[sorting->order.keys[sorting->keys_made]->column];
+    if (key->nulls)
+        add_null_field(sorting, key);
+    if (key->form == FORM_DICTIONARY)
+        add_dictionary_field(sorting, key);
+    else if (key->rep == REP_TEXT)
+        add_text_fields(sorting, key);
+    else if (key->rep == REP_REAL)
+        add_real_field(sorting, key);
+    else if (key->rep == REP_WIDE)
+        add_wide_fields(sorting, key);
+    else if (key->bounded)
+        add_field(sorting, key->integers, 1, (uint64_t)key->min, bit_width((uint64_t)key->max - (uint64_t)key->min));
+    sorting->keys_made++;
+}
+
+/* NULL after the last. It lasts until the next call. */
+static const Field *field_at(Sorting *sorting, uint32_t index) {
+    while (index >= sorting->fields.count && sorting->keys_made < sorting->order.key_count)
+        add_key(sorting);
+    return index < sorting->fields.count ? &sorting->fields.items[index] : NULL;
+}
+
+static uint64_t row_mask(const Sorting *sorting) { return ((uint64_t)1 << sorting->row_bits) - 1; }
+
+static int compare_items(const Sorting *sorting, uint32_t first_key, uint64_t a, uint64_t b) {
+    uint64_t mask = row_mask(sorting);
+    return order_compare(sorting->order, first_key, sorting->columns, (uint32_t)(a & mask), sorting->columns,
+                         (uint32_t)(b & mask));
+}
+
+static void merge_sort(const Sorting *sorting, uint32_t first_key, uint64_t *items, uint64_t *spare, size_t count) {
+    if (count < 2)
+        return;
+    size_t half = count / 2, left = 0, right = half;
+    merge_sort(sorting, first_key, items, spare, half);
+    merge_sort(sorting, first_key, items + half, spare, count - half);
+    if (count > 2 && compare_items(sorting, first_key, items[half - 1], items[half]) <= 0)
+        return;
+    memcpy(spare, items, half * sizeof *items);
+    for (size_t out = 0; left < half; out++)
+        items[out] = right == count || compare_items(sorting, first_key, spare[left], items[right]) <= 0
+                         ? spare[left++]
+                         : items[right++];
+}
+
+/* Puts the next bits into the items, and moves the cursor on. Returns whether they end a prefix. */
+static bool load_bits(Sorting *sorting, Cursor *cursor, uint64_t *restrict items, size_t count) {
+    uint64_t rows = row_mask(sorting), kept = rows;
+    const Field *next;
+    for (uint32_t top = 64; top > sorting->row_bits && (next = field_at(sorting, cursor->field)); kept = UINT64_MAX) {
+        Field field = *next;
+        uint32_t taken = MIN(top - sorting->row_bits, field.bits - cursor->used_bits);
+        uint32_t dropped = field.bits - cursor->used_bits - taken;
+        uint64_t mask = ((uint64_t)1 << taken) - 1;
+        top -= taken;
+        for (size_t i = 0; i < count; i++) {
+            uint64_t bits = (field.values[(items[i] & rows) * field.stride] - field.base) ^ field.flip;
+            items[i] = (items[i] & kept) | (bits >> dropped & mask) << top;
+        }
+        *cursor = dropped ? (Cursor){cursor->field, cursor->used_bits + taken} : (Cursor){cursor->field + 1};
+        if (!dropped && field.ends_prefix)
+            return true;
+    }
+    return false;
+}
+
+static bool share_key(const Sorting *sorting, uint32_t key, const uint64_t *items, size_t count) {
+    const Vector *column = sorting->columns[sorting->order.keys[key]->column];
+    for (size_t i = 1, mask = row_mask(sorting); i < count; i++)
+        if (key_compare(column, (uint32_t)(items[0] & mask), column, (uint32_t)(items[i] & mask)))
+            return false;
+    return true;
+}
+
+/* Sorts items that tie on all bits before the cursor. */
+static void sort_items(Sorting *sorting, Cursor cursor, uint64_t *items, uint64_t *spare, size_t count) {
+    if (count <= FEW_ROWS) {
+        bool made = cursor.field < sorting->fields.count;
+        merge_sort(sorting, made ? sorting->fields.items[cursor.field].key : sorting->keys_made, items, spare, count);
+        return;
+    }
+    if (!field_at(sorting, cursor.field))
+        return;
+    bool in_doubt = load_bits(sorting, &cursor, items, count);
+    uint32_t key = in_doubt ? sorting->fields.items[cursor.field - 1].key : 0, shift = sorting->row_bits;
+    radix_sort(items, spare, count, shift);
+    if (!in_doubt && cursor.field == sorting->fields.count && sorting->keys_made == sorting->order.key_count)
+        return;
+    for (size_t start = 0, end; start + 1 < count; start = end) {
+        for (end = start + 1; end < count && items[end] >> shift == items[start] >> shift;)
+            end++;
+        size_t tied = end - start;
+        if (tied > 1 && in_doubt && (tied <= FEW_ROWS || !share_key(sorting, key, items + start, tied)))
+            merge_sort(sorting, key, items + start, spare, tied);
+        else if (tied > 1)
+            sort_items(sorting, cursor, items + start, spare, tied);
+    }
+}
+
+uint32_t *order_rows(Order order, const Vector *const *columns, uint32_t rows, Arena *arena) {
+    Sorting sorting = {order, columns, rows, bit_width(rows), .arena = arena};
+    uint64_t *items = RAW_ARRAY(arena, uint64_t, rows), *spare = RAW_ARRAY(arena, uint64_t, rows);
+    for (size_t i = 0; i < rows; i++)
+        items[i] = i;
+    sort_items(&sorting, (Cursor){0}, items, spare, rows);
+    uint32_t *sorted = (uint32_t *)spare;
+    for (size_t i = 0, mask = row_mask(&sorting); i < rows; i++)
+        sorted[i] = (uint32_t)(items[i] & mask);
+    return sorted;
+}
