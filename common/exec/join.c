@@ -195,8 +195,6 @@ static void release_join(Operator *op) {
     build_release(&join->own);
     BUFFER_FREE(join->build_matched, op->context->budget);
     BUFFER_FREE(join->probe_matched, op->context->budget);
-    join->build_matched = (__typeof__(join->build_matched)){0};
-    join->probe_matched = (__typeof__(join->probe_matched)){0};
 }
 
 static bool probe_build(Join *join, const Build *build, uint32_t distribution, Error *error) {
@@ -224,5 +222,5 @@ static bool run_join(Operator *op, uint32_t distribution, Error *error) {
     return ok;
 }
 
-const OperatorClass JOIN_OPERATOR = {sizeof(Join), 2,          2,             check_join, init_join,
-                                     run_join,     join_probe, offer_to_join, .release = release_join};
+const OperatorClass JOIN_OPERATOR = {
+    sizeof(Join), 2, 2, check_join, init_join, run_join, join_probe, offer_to_join, .release = release_join};

@@ -45,7 +45,6 @@ void sorter_release(Sorter *sorter) {
     release_rows(sorter);
     arena_free(&sorter->scratch);
     BUFFER_FREE(sorter->runs, sorter->context->budget);
-    sorter->runs = (__typeof__(sorter->runs)){0};
 }
 
 static void sort_rows(Sorter *sorter) {
@@ -109,7 +108,8 @@ static uint8_t *beat_threshold(Sorter *sorter, Batch *batch) {
             count = select_up_to(values->integers, count, limit->integers[last], key->descending ? -1 : 0, near);
         for (uint32_t j = 0; j < count; j++) {
             uint32_t at = plain ? near[j] : j, row = open ? open[at] : at;
-            int order = plain && values->integers[at] == limit->integers[last] ? 0 : key_compare(values, at, limit, last);
+            int order =
+                plain && values->integers[at] == limit->integers[last] ? 0 : key_compare(values, at, limit, last);
             near[tied] = row;
             tied += order == 0;
             if (order && (order < 0) == !key->descending) {

@@ -3,6 +3,7 @@
 #include "common/exec/order.h"
 #include "common/exec/row_store.h"
 #include "common/exec/spill.h"
+#include "common/vector/buffer.h"
 
 #define ALL_ROWS UINT64_MAX
 

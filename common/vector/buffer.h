@@ -22,4 +22,6 @@ void buffer_free(void *memory, size_t capacity, Budget *budget);
     ((buffer).items =                                                                                                  \
          buffer_reserve((buffer).items, &(buffer).capacity, sizeof *(buffer).items * (size_t)(count), budget))
 
-#define BUFFER_FREE(buffer, budget) buffer_free((buffer).items, (buffer).capacity, budget)
+/* Leaves it empty. */
+#define BUFFER_FREE(buffer, budget)                                                                                    \
+    (buffer_free((buffer).items, (buffer).capacity, budget), (buffer).items = NULL, (buffer).capacity = 0)
