@@ -4,9 +4,10 @@
 #include "common/files/csv.h"
 
 #include <glib.h>
-#include <inttypes.h>
 
+#include "common/base/list.h"
 #include "common/files/fields.h"
+#include "common/files/rejects.h"
 #include "common/types/text.h"
 
 enum { LONGEST_TERMINATOR = 64, MOST_FILE_FIELDS = 65536 };
@@ -16,6 +17,7 @@ struct CsvSource {
     Dialect dialect;
     DateOrder order;
     uint64_t total_bytes;
+    Rejects rejects;
     GMutex lock;
     /* For a share that begins inside a file, where its first row begins there. 0 until known. */
     uint64_t first_rows[DISTRIBUTION_COUNT + 1];
@@ -29,7 +31,10 @@ typedef struct {
     FieldReader *readers;
     const FileEntry *file;
     Splitter splitter;
+    RejectLog log;
 } Reading;
+
+typedef LIST(BadRow) BadRows;
 
 static Text text_of_bytes(ProtobufCBinaryData bytes, Text otherwise) {
     return bytes.len ? (Text){(const char *)bytes.data, bytes.len} : otherwise;
@@ -70,52 +75,29 @@ CsvSource *csv_source_new(const PlanFile *file, Error *error) {
         return NULL;
     }
     CsvSource *copy = g_memdup2(&source, sizeof source);
+    Text row_end = source.dialect.row_end;
+    copy->rejects.plan = file;
+    copy->rejects.line_end = contains(row_end, TEXT("\n")) ? '\n' : row_end.data[row_end.size - 1];
+    g_mutex_init(&copy->rejects.lock);
     g_mutex_init(&copy->lock);
     return copy;
 }
 
 void csv_source_free(CsvSource *source) {
-    if (source)
-        g_mutex_clear(&source->lock);
+    if (!source)
+        return;
+    g_mutex_clear(&source->rejects.lock);
+    g_mutex_clear(&source->lock);
     g_free(source);
 }
 
-/* Lines are counted only for a message, by reading the file again. 0 if that fails. */
-static uint64_t line_at(const Reading *reading, uint64_t offset) {
-    Error ignored;
-    TextStream *stream = text_stream_open(reading->file, reading->source->plan->encoding, &ignored);
-    Text row_end = reading->source->dialect.row_end;
-    char line_end = contains(row_end, TEXT("\n")) ? '\n' : row_end.data[row_end.size - 1], text[32 << 10];
-    uint64_t line = stream != NULL;
-    for (size_t size = 1; line && offset && size; offset -= size) {
-        if (!text_stream_read(stream, text, sizeof text, &size, &ignored))
-            line = size = 0;
-        size = MIN(size, offset);
-        for (size_t i = 0; i < size; i++)
-            line += text[i] == line_end;
-    }
-    text_stream_close(stream);
-    return line;
-}
+uint64_t csv_source_rejected_rows(const CsvSource *source) { return source->rejects.count; }
 
-static const char *column_name(Reading *reading, uint32_t field) {
-    const PlanFile *plan = reading->source->plan;
-    for (size_t i = 0; i < plan->n_columns; i++)
-        if (plan->columns[i]->field == field)
-            return arena_printf(&reading->scratch, "%u (%s)", field + 1, plan->columns[i]->name);
-    return arena_printf(&reading->scratch, "%u", field + 1);
-}
-
-static Field field_of(const Splitter *splitter, uint32_t row, uint32_t field) {
-    return splitter->fields.items[(size_t)row * splitter->dialect->fields + field];
-}
-
-static bool fail_row(Reading *reading, const SplitRow *row, uint32_t field, Text value, int32_t number,
-                     const char *reason, Error *error) {
-    g_autofree char *shown = g_utf8_make_valid(value.data, text_shown(value));
-    return error_set(error, number, "Cannot load the file '%s' at line %" PRIu64 ", column %s: '%s%s' %s.",
-                     reading->file->path, line_at(reading, reading->splitter.offset + row->start),
-                     column_name(reading, field), shown, (size_t)text_shown(value) < value.size ? "..." : "", reason);
+static BadRow bad_row(const Reading *reading, const SplitRow *row, uint32_t field, Text value, int32_t number,
+                      const char *reason) {
+    const Splitter *splitter = &reading->splitter;
+    Text bytes = {splitter->text + row->start, row->end - row->start};
+    return (BadRow){reading->file, splitter->offset + row->start, bytes, field, value, number, reason};
 }
 
 static Text row_text(const Splitter *splitter, const SplitRow *row) {
@@ -130,25 +112,25 @@ static bool has_its_fields(const CsvSource *source, const SplitRow *row) {
            (row->fields > source->dialect.fields && source->plan->skips_extra_fields);
 }
 
-static bool fail_shape(Reading *reading, const SplitRow *row, Error *error) {
+static BadRow describe_shape(Reading *reading, const SplitRow *row) {
     const Splitter *splitter = &reading->splitter;
     Text text = row_text(splitter, row);
     uint32_t expected = splitter->dialect->fields;
     if (row->flaw == ROW_UNCLOSED_QUOTE)
-        return fail_row(reading, row, row->flawed_field, text, ERR_FILE_ENDS_IN_ROW,
-                        "has a quote that is not closed before the file ends", error);
+        return bad_row(reading, row, row->flawed_field, text, ERR_FILE_ENDS_IN_ROW,
+                       "has a quote that is not closed before the file ends");
     if (row->flaw)
-        return fail_row(reading, row, row->flawed_field, text, ERR_BAD_FIELD,
-                        "has text after a closing quote. A quote inside a quoted field must be doubled", error);
+        return bad_row(reading, row, row->flawed_field, text, ERR_BAD_FIELD,
+                       "has text after a closing quote. A quote inside a quoted field must be doubled");
     bool cut_short = row->fields < expected && splitter->added_ending;
     const char *reason =
         arena_printf(&reading->scratch, "has %u field%s where %u %s expected. Check FIELDTERMINATOR and ROWTERMINATOR",
                      row->fields, row->fields == 1 ? "" : "s", expected, expected == 1 ? "is" : "are");
-    return fail_row(reading, row, MIN(row->fields, expected), text,
-                    cut_short ? ERR_FILE_ENDS_IN_ROW : ERR_FIELD_RUNS_ON, reason, error);
+    return bad_row(reading, row, MIN(row->fields, expected), text, cut_short ? ERR_FILE_ENDS_IN_ROW : ERR_FIELD_RUNS_ON,
+                   reason);
 }
 
-static bool fail_value(Reading *reading, uint32_t row, Error *error) {
+static BadRow describe_value(Reading *reading, uint32_t row) {
     static const char *const REASONS[] = {
         [FIELD_MISSING] = "is empty, and NULL is not allowed in this column of type",
         [FIELD_UNCONVERTIBLE] = "does not convert to",
@@ -158,27 +140,28 @@ static bool fail_value(Reading *reading, uint32_t row, Error *error) {
     const Splitter *splitter = &reading->splitter;
     for (const FieldReader *reader = reading->readers;; reader++) {
         Value value;
-        Field field = field_of(splitter, row, reader->column->field);
+        Field field = splitter->fields.items[(size_t)row * splitter->dialect->fields + reader->column->field];
         FieldFault fault = field_convert(reader, splitter, field, &value, &reading->scratch);
         if (fault == FIELD_FINE)
             continue;
         const char *type = type_spelling(&reading->scratch, reader->type);
-        return fail_row(reading, &splitter->rows.items[row], reader->column->field, splitter_text(splitter, field),
-                        fault == FIELD_TOO_LONG ? ERR_FIELD_TOO_LONG : ERR_BAD_FIELD,
-                        arena_printf(&reading->scratch, "%s %s", REASONS[fault], type), error);
+        return bad_row(reading, &splitter->rows.items[row], reader->column->field, splitter_text(splitter, field),
+                       fault == FIELD_TOO_LONG ? ERR_FIELD_TOO_LONG : ERR_BAD_FIELD,
+                       arena_printf(&reading->scratch, "%s %s", REASONS[fault], type));
     }
 }
 
-/* Drops empty lines, which are NULLs only in a file of one field. Stops at a row of the wrong shape, and returns it. */
-static const SplitRow *keep_whole_rows(Reading *reading) {
+/* Takes out the rows of the wrong shape, and returns them, less empty lines. Those are NULLs in a file of one field. */
+static BadRows keep_whole_rows(Reading *reading) {
     Splitter *splitter = &reading->splitter;
-    uint32_t kept = 0, total = splitter->row_count;
+    uint32_t kept = 0;
     size_t width = splitter->dialect->fields;
-    const SplitRow *misshapen = NULL;
-    for (uint32_t i = 0; i < total && !misshapen; i++) {
+    BadRows misshapen = {0};
+    for (uint32_t i = 0, total = splitter->row_count; i < total; i++) {
         const SplitRow *row = &splitter->rows.items[i];
         if (row->flaw || !has_its_fields(reading->source, row)) {
-            misshapen = row->flaw || row_text(splitter, row).size ? row : NULL;
+            if (row->flaw || row_text(splitter, row).size)
+                LIST_PUSH(&reading->scratch, misshapen, describe_shape(reading, row));
         } else if (kept++ != i) {
             splitter->rows.items[kept - 1] = *row;
             memcpy(splitter->fields.items + (kept - 1) * width, splitter->fields.items + i * width,
@@ -189,21 +172,42 @@ static const SplitRow *keep_whole_rows(Reading *reading) {
     return misshapen;
 }
 
+static int compare_offsets(const void *left, const void *right) {
+    const BadRow *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* Rejects the rows that `bad` flags along with `rejected`, and returns the others. NULL on an error. */
+static Batch *without_bad_rows(Reading *reading, Batch *batch, const uint8_t *bad, BadRows rejected, Error *error) {
+    uint32_t *good = RAW_ARRAY(&reading->scratch, uint32_t, batch->rows), count = 0;
+    for (uint32_t row = 0; row < batch->rows; row++) {
+        if (bad[row])
+            LIST_PUSH(&reading->scratch, rejected, describe_value(reading, row));
+        else
+            good[count++] = row;
+    }
+    qsort(rejected.items, rejected.count, sizeof *rejected.items, compare_offsets);
+    /* A quote that is never closed has swallowed an unknown number of rows. */
+    bool unclosed = reading->splitter.added_ending && reading->splitter.rows.items[0].flaw == ROW_UNCLOSED_QUOTE;
+    FOR_EACH (row, rejected)
+        if (!reject_row(&reading->log, row, error) || (unclosed && !fail_at_row(&reading->log, row, error)))
+            return NULL;
+    return batch_select(batch, good, count);
+}
+
 static bool push_rows(Reading *reading, Error *error) {
     Arena *scratch = &reading->scratch;
     arena_reset(scratch);
-    const SplitRow *misshapen = keep_whole_rows(reading);
+    BadRows misshapen = keep_whole_rows(reading);
     uint32_t rows = reading->splitter.row_count, count = (uint32_t)reading->source->plan->n_columns;
     uint8_t *bad = arena_zeroed(scratch, rows);
     const Vector **columns = RAW_ARRAY(scratch, const Vector *, count);
     for (uint32_t i = 0; i < count; i++)
         columns[i] = field_reader_run(&reading->readers[i], &reading->splitter, bad, scratch);
-    const uint8_t *first_bad = memchr(bad, 1, rows);
-    if (first_bad)
-        return fail_value(reading, (uint32_t)(first_bad - bad), error);
-    if (misshapen)
-        return fail_shape(reading, misshapen, error);
-    return !rows || reading->sink->push(reading->sink, batch_new(scratch, columns, count, rows), error);
+    Batch *batch = batch_new(scratch, columns, count, rows);
+    if (misshapen.count || memchr(bad, 1, rows))
+        batch = without_bad_rows(reading, batch, bad, misshapen, error);
+    return batch && (!batch->rows || reading->sink->push(reading->sink, batch, error));
 }
 
 /* With the wrong terminator or quote, the whole file would pass for its heading, and load as no rows. */
@@ -217,11 +221,12 @@ static bool skip_heading(Reading *reading, Error *error) {
             break;
         const SplitRow *skipped = splitter->rows.items;
         Text text = row_text(splitter, skipped);
-        if (skipped->flaw == ROW_UNCLOSED_QUOTE)
-            return fail_shape(reading, skipped, error);
-        if (splitter->added_ending && (contains(text, TEXT("\n")) || contains(text, TEXT("\r"))))
-            return fail_row(reading, skipped, 0, text, ERR_FIELD_RUNS_ON,
-                            "runs on to the end of the file. Check ROWTERMINATOR", error);
+        bool runs_on = splitter->added_ending && (contains(text, TEXT("\n")) || contains(text, TEXT("\r")));
+        if (runs_on || skipped->flaw == ROW_UNCLOSED_QUOTE) {
+            BadRow bad = bad_row(reading, skipped, 0, text, ERR_FIELD_RUNS_ON,
+                                 "runs on to the end of the file. Check ROWTERMINATOR, and that each quote is closed");
+            return fail_at_row(&reading->log, &bad, error);
+        }
     }
     return true;
 }
@@ -293,7 +298,7 @@ bool csv_read(CsvSource *source, uint32_t share, Budget *budget, Sink *sink, Err
     const PlanFile *plan = source->plan;
     uint64_t start = share == CSV_ALL_SHARES ? 0 : share_start(source, share);
     uint64_t end = share == CSV_ALL_SHARES ? source->total_bytes : share_start(source, share + 1), file_start = 0;
-    Reading reading = {source, sink, {.budget = budget}, {.budget = budget}};
+    Reading reading = {source, sink, {.budget = budget}, {.budget = budget}, .log = {&source->rejects, share}};
     reading.readers = RAW_ARRAY(&reading.arena, FieldReader, plan->n_columns);
     for (size_t i = 0; i < plan->n_columns; i++)
         reading.readers[i] = field_reader_new(&reading.arena, plan->columns[i], source->order);
@@ -305,5 +310,6 @@ bool csv_read(CsvSource *source, uint32_t share, Budget *budget, Sink *sink, Err
     }
     arena_free(&reading.arena);
     arena_free(&reading.scratch);
-    return ok;
+    Error later;
+    return reject_log_close(&reading.log, ok ? error : &later) && ok;
 }

@@ -10,6 +10,9 @@ typedef struct CsvSource CsvSource;
 CsvSource *csv_source_new(const PlanFile *file, Error *error);
 void csv_source_free(CsvSource *source);
 
+/* The bad rows that were passed over so far. Whoever adds up all nodes' compares the sum with PlanFile.most_rejects. */
+uint64_t csv_source_rejected_rows(const CsvSource *source);
+
 enum { CSV_ALL_SHARES = DISTRIBUTION_COUNT }; /* the same number as WHOLE_INPUT */
 
 /* Pushes the rows that begin in one sixtieth of the files' bytes, until `sink` is satisfied. Any thread may call it.

@@ -160,14 +160,25 @@ KERNEL void byte_set_blocks(const uint8_t *data, size_t words, const CodeSet *se
     }
 }
 
+/* Two passes, so that the places of the bits are in memory well before they are loaded one by one. */
 INLINE void set_blocks(size_t width, const uint8_t *data, size_t words, CodeSet set, uint64_t *mask) {
-    for (size_t i = 0; i < words * 8; i++) {
-        __m256i offsets = _mm256_sub_epi32(load_codes(width, data, i * 8), all(set.range.low));
-        __m256i clamped = _mm256_min_epu32(offsets, all(set.range.span));
-        __m256i bits = _mm256_add_epi32(clamped, all(set.first_bit));
-        __m256i found = _mm256_i32gather_epi32((const int *)set.bits, _mm256_srli_epi32(bits, 5), 4);
-        __m256i on_top = _mm256_sllv_epi32(found, _mm256_andnot_si256(bits, all(31)));
-        ((uint8_t *)mask)[i] = (uint8_t)sign_bits(_mm256_and_si256(on_top, _mm256_cmpeq_epi32(clamped, offsets)));
+    enum { CHUNK_WORDS = 4 };
+    uint32_t places[CHUNK_WORDS * 64];
+    __m256i shifts[CHUNK_WORDS * 8]; /* each takes its bit to the top, or out if the code is not in range */
+    for (size_t word = 0; word < words; word += CHUNK_WORDS) {
+        size_t blocks = MIN(words - word, CHUNK_WORDS) * 8;
+        for (size_t i = 0; i < blocks; i++) {
+            __m256i offsets = _mm256_sub_epi32(load_codes(width, data, word * 64 + i * 8), all(set.range.low));
+            __m256i clamped = _mm256_min_epu32(offsets, all(set.range.span));
+            __m256i bits = _mm256_add_epi32(clamped, all(set.first_bit));
+            _mm256_storeu_si256((void *)(places + i * 8), _mm256_srli_epi32(bits, 5));
+            shifts[i] = _mm256_or_si256(_mm256_andnot_si256(bits, all(31)),
+                                        _mm256_andnot_si256(_mm256_cmpeq_epi32(clamped, offsets), all(32)));
+        }
+        for (size_t i = 0; i < blocks; i++) {
+            __m256i found = gather_codes(4, (const uint8_t *)set.bits, places + i * 8);
+            ((uint8_t *)(mask + word))[i] = (uint8_t)sign_bits(_mm256_sllv_epi32(found, shifts[i]));
+        }
     }
 }
 

@@ -51,7 +51,7 @@ static Test plan_keys(const Segment *segment, const KeyFilter *keys) {
     if (segment->encoding != ENCODING_INTEGERS || !keys->ranged)
         return (Test){TEST_DECODED};
     int64_t low = MAX(keys->min, segment->min), high = MIN(keys->max, segment->max);
-    if (low > high)
+    if (low > high || (low == high && !key_filter_has(keys, low)))
         return test_of(TEST_NONE, segment, keys->keeps_nulls);
     if (keys->min == keys->max)
         return plan_range(segment, low, high, keys->keeps_nulls);

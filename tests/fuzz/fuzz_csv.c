@@ -64,6 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                      .quote = bytes_of(data[1] & 16 ? "" : "\""),
                      .first_row = data[2] % 4,
                      .date_format = "",
+                     .reject_folder = "",
+                     .most_rejects = data[1] & 64 ? UINT64_MAX : 0,
                      .skips_extra_fields = data[1] & 32,
                      .encoding = data[2] / 4 % 3};
     g_autofree char *whole = read_shares(&plan, CSV_ALL_SHARES, CSV_ALL_SHARES);

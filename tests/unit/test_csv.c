@@ -161,6 +161,40 @@ TEST(a_bad_row_names_its_line_column_and_value) {
     assert_reads(load, "h\n1,a,b,c\n", "1|a  |\n");
 }
 
+/* Reads and deletes the only file in the folder whose name ends so. */
+static const char *take_file(Load *load, const char *ending) {
+    g_autoptr(GDir) folder = g_dir_open(load->plan.reject_folder, 0, NULL);
+    const char *name;
+    while (!g_str_has_suffix(name = g_dir_read_name(folder), ending))
+        continue;
+    g_autofree char *path = g_build_filename(load->plan.reject_folder, name, NULL), *text = NULL;
+    assert_true(g_file_get_contents(path, &text, NULL, NULL) && g_unlink(path) == 0);
+    return arena_string(&load->arena, text_of(text));
+}
+
+TEST(bad_rows_are_passed_over_up_to_a_limit_and_written_down) {
+    LOAD(load, INT, WORDS);
+    load->plan.most_rejects = 2;
+    assert_reads(load, "1,a\nx,\"b\nc\"\n2\n3,d\n", "1|a|\n3|d|\n");
+    assert_fails(load, "x,a\n1\n2,b\ny,c\n", "4865 at line 4, column 1 (c1): 'y'");
+    assert_fails(load, "1,\"a\n2,b\n", "4832 at line 1");
+    g_autofree char *folder = load->plan.reject_folder = g_dir_make_tmp(NULL, NULL);
+    drop_files(load);
+    add_file(load, TEXT("1,a\r\nx,\"b\"\"\nc\"\r\n2"));
+    load->plan.most_rejects = 1;
+    CsvSource *source = csv_source_new(&load->plan, &load->error);
+    g_autoptr(GString) rows = load->rows = g_string_new("");
+    assert_false(csv_read(source, CSV_ALL_SHARES, NULL, &load->sink, &load->error));
+    assert_int_equal(csv_source_rejected_rows(source), 2);
+    csv_source_free(source);
+    assert_string_equal(take_file(load, ".Row.Txt"), "x,\"b\"\"\nc\"\r\n2\n");
+    const char *reasons = take_file(load, ".Error.Txt");
+    assert_non_null(
+        strstr(reasons, "\"line\": 2, \"column\": \"c1\", \"value\": \"x\", \"reason\": \"does not convert"));
+    assert_non_null(strstr(reasons, "\"line\": 4, \"column\": \"c2\""));
+    assert_int_equal(g_rmdir(folder), 0);
+}
+
 TEST(a_file_that_shrank_or_went_is_an_error) {
     LOAD(load, INT);
     add_file(load, TEXT("1\n2\n3\n4\n"));
@@ -304,6 +338,7 @@ int main(void) {
         cmocka_unit_test(files_as_spreadsheets_save_them),
         cmocka_unit_test(an_empty_line_is_null_in_a_file_of_one_field),
         cmocka_unit_test(a_bad_row_names_its_line_column_and_value),
+        cmocka_unit_test(bad_rows_are_passed_over_up_to_a_limit_and_written_down),
         cmocka_unit_test(a_file_that_shrank_or_went_is_an_error),
         cmocka_unit_test(gzip_is_read_whole_or_not_at_all),
         cmocka_unit_test(the_quick_conversions_agree_with_cast),
