@@ -133,6 +133,9 @@ static const Vector *compute_value(Node *node, const Frame *frame) {
     const Vector *vector;
     if (expr->kind == EXPR_CAST && cast_is_free(expr)) {
         vector = node_value(node->args[0], frame);
+        /* A dictionary's entries keep their type, which for a number may have another representation. */
+        if (vector && vector->form == FORM_DICTIONARY && vector->rep != REP_TEXT)
+            vector = vector_flatten(frame->batch->arena, vector);
         return vector ? vector_retype(frame->batch->arena, vector, expr->type) : NULL;
     }
     if (expr->kind >= EXPR_COMPARE && expr->kind <= EXPR_IN) {

@@ -63,6 +63,7 @@ struct Function {
 extern const Function OPERATORS[], CHOICE_FUNCTIONS[], DATE_FUNCTIONS[], DATE_MAKING_FUNCTIONS[], FORMAT_FUNCTIONS[],
     HASH_FUNCTIONS[], JSON_FUNCTIONS[], MATH_FUNCTIONS[], NAME_FUNCTIONS[], SEARCH_FUNCTIONS[], TEXT_FUNCTIONS[],
     TYPE_FUNCTIONS[], BIT_FUNCTIONS[];
+extern const Function *const FUNCTION_TABLES[]; /* all of those, then NULL */
 extern const Function CAST_FUNCTION;
 
 #define RAISE_NAME "raise error"

@@ -7,15 +7,18 @@
 #include "common/types/character.h"
 #include "common/types/convert.h"
 
-static const Function *const TABLES[] = {OPERATORS,        CHOICE_FUNCTIONS, TEXT_FUNCTIONS, SEARCH_FUNCTIONS,
-                                         DATE_FUNCTIONS,   MATH_FUNCTIONS,   JSON_FUNCTIONS, DATE_MAKING_FUNCTIONS,
-                                         FORMAT_FUNCTIONS, HASH_FUNCTIONS,   NAME_FUNCTIONS, TYPE_FUNCTIONS,
-                                         BIT_FUNCTIONS};
+const Function *const FUNCTION_TABLES[] = {OPERATORS,        CHOICE_FUNCTIONS,
+                                           TEXT_FUNCTIONS,   SEARCH_FUNCTIONS,
+                                           DATE_FUNCTIONS,   MATH_FUNCTIONS,
+                                           JSON_FUNCTIONS,   DATE_MAKING_FUNCTIONS,
+                                           FORMAT_FUNCTIONS, HASH_FUNCTIONS,
+                                           NAME_FUNCTIONS,   TYPE_FUNCTIONS,
+                                           BIT_FUNCTIONS,    NULL};
 
 const Function *function_find(const char *name) {
     char initial = ascii_lower(*name);
-    for (size_t i = 0; i < COUNT_OF(TABLES); i++)
-        for (const Function *function = TABLES[i]; function->name; function++)
+    for (const Function *const *table = FUNCTION_TABLES; *table; table++)
+        for (const Function *function = *table; function->name; function++)
             if (*function->name == initial && g_ascii_strcasecmp(function->name, name) == 0)
                 return function;
     return NULL;
