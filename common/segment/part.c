@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/base/list.h"
+#include "common/segment/marks.h"
 #include "common/segment/statistics.h"
 
 bool part_find_column(const Part *part, uint32_t column_id, uint32_t *position) {
@@ -62,6 +63,47 @@ Part *part_merge(Arena *arena, Part *const *shares, uint32_t count) {
     if (part->stored_in) {
         Text merged = statistics_merge(arena, statistics, count);
         part->statistics = (ProtobufCBinaryData){merged.size, (uint8_t *)merged.data};
+    }
+    return part;
+}
+
+static int compare_ids(const void *a, const void *b) {
+    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+Part *part_merge_deletions(Arena *arena, Part *const *deletions, uint32_t count, const uint64_t *live_ids,
+                           uint32_t live_count) {
+    Part *part = part_merge(arena, deletions, count);
+    MarksList marks[DISTRIBUTION_COUNT] = {0};
+    for (size_t i = 0; i < part->n_inline_groups; i++) {
+        const InlineGroup *group = part->inline_groups[i];
+        Text record = {(const char *)group->data.data, group->data.len};
+        Error ignored;
+        if (group->distribution >= DISTRIBUTION_COUNT || !marks_intact(record) ||
+            !marks_read(record, arena, &marks[group->distribution], &ignored))
+            return NULL;
+    }
+    size_t named = part->n_deletions;
+    part->rows = part->bytes = part->n_deletions = part->n_inline_groups = 0;
+    for (size_t i = 0; i < named; i++)
+        if (bsearch(&part->deletions[i]->part_id, live_ids, live_count, sizeof *live_ids, compare_ids)) {
+            part->rows += part->deletions[i]->rows;
+            part->deletions[part->n_deletions++] = part->deletions[i];
+        }
+    for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++) {
+        MarksList live = {marks[i].items};
+        FOR_EACH (item, marks[i])
+            if (bsearch(&item->part_id, live_ids, live_count, sizeof *live_ids, compare_ids))
+                live.items[live.count++] = *item;
+        if (!live.count)
+            continue;
+        marks_sort(live);
+        Text record = marks_merge(live, arena);
+        InlineGroup *group = part->inline_groups[part->n_inline_groups++] = NEW(arena, InlineGroup);
+        inline_group__init(group);
+        group->distribution = i;
+        group->data = (ProtobufCBinaryData){record.size, (uint8_t *)record.data};
+        part->bytes += record.size;
     }
     return part;
 }

@@ -10,3 +10,8 @@ bool part_find_column(const Part *part, uint32_t column_id, uint32_t *position);
 
 /* Joins the shares, one or more, that the nodes wrote of one part. The result is in `arena` and borrows from them. */
 Part *part_merge(Arena *arena, Part *const *shares, uint32_t count);
+
+/* One inline part, with no id yet, that deletes what these inline ones do from the parts with `live_ids`, which rise.
+ * NULL if one of them is damaged. */
+Part *part_merge_deletions(Arena *arena, Part *const *deletions, uint32_t count, const uint64_t *live_ids,
+                           uint32_t live_count);

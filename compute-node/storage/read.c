@@ -1,7 +1,7 @@
 /* read.c: reads a table's parts in one distribution, and verifies whole parts. */
+#include "common/segment/marks.h"
 #include "common/segment/part.h"
 #include "common/types/row_id.h"
-#include "compute-node/storage/marks.h"
 #include "compute-node/storage/piece.h"
 
 enum { NO_SEGMENT = UINT32_MAX };

@@ -1,8 +1,8 @@
 /* write.c: writes this node's share of a part. Workers encode, and hand bundles of records to the disk threads, so
  * encoding and flushing overlap. Small pieces are held back, in case the whole share is small enough to go inline. */
+#include "common/segment/marks.h"
 #include "common/segment/statistics.h"
 #include "common/types/row_id.h"
-#include "compute-node/storage/marks.h"
 #include "compute-node/storage/piece.h"
 
 enum {

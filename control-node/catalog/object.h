@@ -22,6 +22,9 @@ typedef enum {
 
 enum { MASTER_ID = 1, TEMPDB_ID = 2, FIRST_DATABASE_ID = 5 };
 
+/* Temporary tables and table variables have ids from here up, which are unique only in their session. */
+#define FIRST_TEMPORARY_ID UINT32_C(0x80000000)
+
 typedef AstName ObjectName;
 
 typedef struct {
@@ -49,6 +52,8 @@ typedef struct {
     const char *definition;
     LIST(ObjectParameter) parameters;
     bool runs_at_startup;
+    bool is_schema_bound;
+    LIST(uint32_t) bound_to; /* the ids of what SCHEMABINDING keeps in place */
 
     Numbering numbering; /* of a sequence, or of a table's IDENTITY */
 } Object;
@@ -62,6 +67,18 @@ static inline const Object *table_object(const Table *table) {
 static inline bool object_is_function(const Object *object) {
     return object->kind >= OBJECT_SCALAR_FUNCTION && object->kind <= OBJECT_TABLE_FUNCTION;
 }
+
+static inline bool object_is_type(const Object *object) {
+    return object->kind == OBJECT_ALIAS_TYPE || object->kind == OBJECT_TABLE_TYPE;
+}
+
+static inline bool object_is_temporary(const Object *object) { return object->id >= FIRST_TEMPORARY_ID; }
+
+/* The present, for `created` and `modified`. */
+int64_t object_time_now(void);
+
+/* [name], with any ] doubled. */
+const char *name_quoted(Arena *arena, const char *name);
 
 /* Whether two identifiers are the same, ignoring case and trailing spaces. */
 bool names_equal(const char *a, const char *b);

@@ -66,6 +66,7 @@ typedef struct {
     const char *text;
     bool enforced;
     PositionList columns; /* those that it reads */
+    bool trusted;         /* every row is known to obey it */
 } Check;
 
 typedef enum { ACTION_NONE, ACTION_CASCADE, ACTION_SET_NULL, ACTION_SET_DEFAULT } ReferentialAction;
@@ -76,7 +77,7 @@ typedef struct {
     uint32_t referenced_table_id;
     LIST(uint32_t) referenced_column_ids; /* stable ids: see table_column_position */
     ReferentialAction on_delete, on_update;
-    bool enforced;
+    bool enforced, trusted;
 } ForeignKey;
 
 typedef struct {
@@ -123,3 +124,19 @@ uint64_t table_row_count(const Table *table);
 int32_t table_find_column(const Table *table, const char *name);
 int32_t table_column_position(const Table *table, uint32_t column_id);
 int32_t table_identity_position(const Table *table);
+
+/* The position of the part with that id, or -1. */
+int32_t parts_find(PartList parts, uint64_t id);
+
+/* The names of all its keys, checks and defaults. */
+typedef LIST(ConstraintName *) ConstraintList;
+ConstraintList table_constraints(Arena *arena, const Table *table);
+
+/* The position in `indexes` of the one with that name, or -1. */
+int32_t table_find_index(const Table *table, const char *name);
+
+/* The key of `parent` that a foreign key can refer to, other than `except`, or NULL. `except` may be NULL. */
+const Index *table_key_for(const Table *parent, const ForeignKey *key, const Index *except);
+
+/* Gives a copy of a table its own lists of columns, indexes and constraints, so that DDL may change them. */
+void table_own_lists(Arena *arena, Table *table);

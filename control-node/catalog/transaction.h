@@ -22,7 +22,7 @@ void transaction_free(Transaction *transaction);
 void transaction_set_isolation(Transaction *transaction, Isolation isolation);
 void transaction_set_lock_timeout(Transaction *transaction, int64_t milliseconds); /* negative: for ever */
 
-/* The database in which names are looked up. These may be called outside a statement. */
+/* The database in which names are looked up. These may be called inside or outside a statement. */
 MUST_CHECK bool transaction_use(Transaction *transaction, const char *database, Error *error);
 const Object *transaction_database(const Transaction *transaction); /* lasts until the next transaction_use */
 
@@ -47,6 +47,12 @@ typedef enum { SCOPE_BATCH, SCOPE_CALL /* a procedure, function or dynamic SQL *
 void transaction_enter_scope(Transaction *transaction, ScopeKind kind);
 void transaction_leave_scope(Transaction *transaction);
 
+/* Shows a table variable's present rows under another name in the innermost scope, for a table-valued parameter. */
+void transaction_lend_table(Transaction *transaction, const char *name, const Object *table);
+
+/* While this stays the same, every look-up gives the same objects and parts. Call it inside a statement. */
+uint64_t transaction_version(Transaction *transaction);
+
 /* Look-ups return NULL if there is no such thing. A name that begins with # or @ is a temporary table or a table
  * variable. Otherwise the database defaults to the current one, and the schema to dbo. */
 const Object *transaction_find(Transaction *transaction, ObjectName name);
@@ -59,6 +65,16 @@ const Object *transaction_object(Transaction *transaction, uint32_t id);
 /* By name: the databases (0), a database's schemas, or a schema's objects. */
 ObjectList transaction_children(Transaction *transaction, uint32_t parent_id, Arena *arena);
 
+/* The table that has the constraint with this id, or of this name in a schema. */
+const Object *transaction_constraint_owner(Transaction *transaction, uint32_t constraint_id);
+const Object *transaction_find_constraint_owner(Transaction *transaction, uint32_t schema_id, const char *name);
+
+/* The #temp tables of all scopes. */
+ObjectList transaction_temporary_tables(Transaction *transaction, Arena *arena);
+
+/* The objects with a foreign key to this one, which may be among them, or bound to it by SCHEMABINDING. */
+ObjectList transaction_dependents(Transaction *transaction, uint32_t id, Arena *arena);
+
 /* The tables with a foreign key to this one, which may be among them. */
 ObjectList transaction_referencing_tables(Transaction *transaction, const Table *table, Arena *arena);
 
@@ -68,11 +84,17 @@ typedef enum {
     LOCK_INSERT = 2,    /* an insert that checks no key: shares with itself */
     LOCK_UPDATE = 4,    /* UPDLOCK, deletes and key checks: shares with nothing */
     LOCK_EXCLUSIVE = 8, /* TABLOCKX and DDL: likewise */
+    LOCK_COMPACT = 16,  /* keeps row ids still: shares with LOCK_READ and LOCK_INSERT */
 } LockMode;
 
 /* Call it for each table that a statement reads or writes. The lock is held to the end of the transaction.
  * Fails with ERR_DEADLOCK, ERR_LOCK_TIMEOUT or ERR_CANCELLED. */
 MUST_CHECK bool transaction_lock(Transaction *transaction, const Table *table, LockMode mode, Error *error);
+
+/* transaction_resolve, with a table locked in the mode that `choose` gives for it, and as it is after the lock.
+ * A lock of LOCK_UPDATE also covers the tables at the other end of its foreign keys. */
+MUST_CHECK bool transaction_resolve_locked(Transaction *transaction, ObjectName name, LockMode (*choose)(const Table *),
+                                           const Object **object, Error *error);
 
 /* A statement takes its snapshot after its locks. So bind in a loop, `do bind while (transaction_must_rebind(t))`:
  * this returns true, once, if something that the statement looked up had changed by the time it got a lock. */
@@ -85,3 +107,6 @@ MUST_CHECK bool transaction_take_numbers(Transaction *transaction, const Object 
 
 /* For IDENTITY_INSERT: later numbers will lie beyond `value`, which is not NULL. */
 void transaction_note_number(Transaction *transaction, const Object *object, Value value);
+
+/* The last number given. If none has been, it returns false and gives the first. */
+bool transaction_last_number(Transaction *transaction, const Object *object, Int128 *number);

@@ -32,3 +32,6 @@ void marks_builder_add(MarksBuilder *builder, int64_t row_id);
 
 /* Returns the record, which is empty if no row was added, and empties the builder. Adds to `rows`, by part index. */
 Text marks_builder_finish(MarksBuilder *builder, uint64_t *rows, Arena *arena);
+
+/* One record with all the marks of a sorted list, which names no row twice. */
+Text marks_merge(MarksList list, Arena *arena);

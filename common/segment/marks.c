@@ -1,5 +1,5 @@
 /* marks.c: see marks.h. docs/formats.md has the bytes. */
-#include "compute-node/storage/marks.h"
+#include "common/segment/marks.h"
 
 #include <glib.h>
 
@@ -147,4 +147,23 @@ Text marks_builder_finish(MarksBuilder *builder, uint64_t *rows, Arena *arena) {
     builder->groups = (__typeof__(builder->groups)){0};
     builder->last = NULL;
     return (Text){(const char *)record, size};
+}
+
+Text marks_merge(MarksList list, Arena *arena) {
+    size_t most = 1 + 4;
+    FOR_EACH (marks, list) /* a group that outgrows its list takes a mask, which is up to four times as large */
+        most += ENTRY_HEADER_BYTES + MIN(4 * data_size(marks->rows), (size_t)MASK_BYTES);
+    uint8_t *record = arena_alloc(arena, most), *out = put_number(record, MARKS_VERSION, 1);
+    for (const Marks *marks = list.items, *end = marks + list.count; marks < end;) {
+        const Marks *first = marks;
+        GroupMarks group = {row_id_make(0, 0, first->group, 0), .words = GROUP_MASK_WORDS};
+        for (; marks < end && compare_marks(marks, first) == 0; marks++) {
+            set_marks(marks, GROUP_MASK_WORDS, group.mask);
+            group.rows += marks->rows;
+        }
+        out = put_group(out, first->part_id, &group);
+    }
+    size_t size = out - record;
+    put_number(out, stored_checksum((Text){(const char *)record, size}), 4);
+    return (Text){(const char *)record, size + 4};
 }

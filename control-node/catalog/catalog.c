@@ -1,0 +1,279 @@
+#include "common/base/log.h"
+#include "common/types/collation.h"
+#include "control-node/catalog/record.h"
+#include "control-node/catalog/state.h"
+#include "control-node/dsql/dispatch.h"
+
+typedef struct __attribute__((packed)) {
+    Int128 number;
+    uint8_t given;
+} StoredCounter;
+
+typedef LIST(ObjectChange *) ObjectChanges;
+
+Tree catalog_snapshot(Catalog *catalog) {
+    g_mutex_lock(&catalog->reading);
+    Tree snapshot = tree_retain(catalog->head);
+    g_mutex_unlock(&catalog->reading);
+    return snapshot;
+}
+
+static ObjectChange *change_new(Arena *arena, uint32_t id) {
+    ObjectChange *change = NEW(arena, ObjectChange);
+    object_change__init(change);
+    change->id = id;
+    return change;
+}
+
+static ProtobufCBinaryData pack_counter(Arena *arena, Int128 number, bool given) {
+    return (ProtobufCBinaryData){sizeof(StoredCounter),
+                                 arena_copy(arena, &(StoredCounter){number, given}, sizeof(StoredCounter))};
+}
+
+static bool append(Catalog *catalog, ObjectChanges changes, uint64_t *number, Error *error) {
+    CommitRecord record = COMMIT_RECORD__INIT;
+    record.next_object_id = catalog->next_object_id;
+    record.changes = changes.items;
+    record.n_changes = changes.count;
+    bool appended = disk_append(catalog->disk, &record, error);
+    *number = record.number;
+    return appended;
+}
+
+bool catalog_save_counter(Catalog *catalog, uint32_t id, Int128 number, bool given, Error *error) {
+    SCOPED_ARENA(scratch);
+    ObjectChange *change = change_new(&scratch, id);
+    change->counter = pack_counter(&scratch, number, given);
+    uint64_t record_number;
+    if (!append(catalog, (ObjectChanges){&change, 1}, &record_number, error))
+        return false;
+    disk_flush(catalog->disk);
+    return true;
+}
+
+static ObjectChange *describe_change(Arena *arena, uint32_t id, const Version *old, const Version *version) {
+    ObjectChange *change = change_new(arena, id);
+    change->dropped = !version;
+    if (version && (!old || old->definition != version->definition))
+        change->definition = binary_of(version->definition->packed);
+    if (version && version->counter)
+        change->counter = pack_counter(arena, version->counter->number, version->counter->given);
+    PartList removed = version_extra_parts(arena, old, version), added = version_extra_parts(arena, version, old);
+    change->removed_part_ids = RAW_ARRAY(arena, uint64_t, removed.count);
+    FOR_EACH (part, removed)
+        change->removed_part_ids[change->n_removed_part_ids++] = (*part)->id;
+    change->added_part_ids = RAW_ARRAY(arena, uint64_t, added.count);
+    change->added_parts = RAW_ARRAY(arena, ProtobufCBinaryData, added.count);
+    FOR_EACH (part, added) {
+        change->added_part_ids[change->n_added_part_ids++] = (*part)->id;
+        change->added_parts[change->n_added_parts++] = binary_of(message_pack(arena, &(*part)->base));
+    }
+    return change;
+}
+
+static bool make_parts_durable(Catalog *catalog, const Changes *changes, Arena *arena, Error *error) {
+    PartList stored = {0};
+    TreeEntries bases = tree_list(arena, changes->bases, SPACE_IDS, 0);
+    FOR_EACH (base, bases) {
+        PartList added = version_extra_parts(arena, snapshot_get(changes->objects, (*base)->key), (*base)->version);
+        FOR_EACH (part, added)
+            if ((*part)->stored_in)
+                LIST_PUSH(arena, stored, *part);
+    }
+    return !stored.count || dispatch_make_durable(catalog->cluster, stored.items, stored.count, error);
+}
+
+static void hand_over_counter(const Version *old, const Version *version) {
+    if (old && old->counter)
+        old->counter->committed = false;
+    if (version && version->counter)
+        *version->counter = (Counter){version->counter->number, version->counter->given, .committed = true};
+}
+
+/* Others may append before this record is flushed. Theirs come later in the journal, so none can outlast it. */
+static bool append_changes(Catalog *catalog, Changes *changes, Arena *arena, uint64_t *number, Error *error) {
+    g_autoptr(GMutexLocker) guard = g_mutex_locker_new(&catalog->writing);
+    if (!changes_rebase(changes, catalog->tip))
+        return error_set(error, ERR_WRITE_CONFLICT,
+                         "The transaction has been rolled back, because another one created or dropped an object "
+                         "that it relies on. Run it again.");
+    ObjectChanges described = {0};
+    TreeEntries bases = tree_list(arena, changes->bases, SPACE_IDS, 0);
+    FOR_EACH (base, bases)
+        LIST_PUSH(arena, described,
+                  describe_change(arena, (*base)->id, (*base)->version, snapshot_get(changes->objects, (*base)->key)));
+    if (!append(catalog, described, number, error))
+        return false;
+    FOR_EACH (base, bases)
+        hand_over_counter((*base)->version, snapshot_get(changes->objects, (*base)->key));
+    tree_assign(&catalog->tip, changes->objects);
+    return true;
+}
+
+static void note_activity(Catalog *catalog, const Version *version) {
+    if (!version || version->object.table.parts.count < 2)
+        return;
+    void *key = GUINT_TO_POINTER(version->object.id);
+    uint32_t commits = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->activity, key));
+    g_hash_table_insert(catalog->activity, key, GUINT_TO_POINTER(commits + 1));
+    g_cond_signal(&catalog->active);
+}
+
+static void publish(Catalog *catalog, const Changes *changes, uint64_t number, Arena *arena) {
+    TreeEntries bases = tree_list(arena, changes->bases, SPACE_IDS, 0);
+    Tree replaced = NULL;
+    g_mutex_lock(&catalog->reading);
+    if (number > catalog->head_number) {
+        replaced = catalog->head;
+        catalog->head = tree_retain(changes->objects);
+        catalog->head_number = number;
+    }
+    FOR_EACH (base, bases) {
+        const Version *version = snapshot_get(changes->objects, (*base)->key);
+        if (version && (!(*base)->version || version->changes != (*base)->version->changes))
+            note_activity(catalog, version);
+    }
+    g_mutex_unlock(&catalog->reading);
+    tree_release(replaced);
+}
+
+bool catalog_commit(Catalog *catalog, Changes *changes, Error *error) {
+    SCOPED_ARENA(scratch);
+    uint64_t number = 0;
+    if (!make_parts_durable(catalog, changes, &scratch, error) ||
+        !append_changes(catalog, changes, &scratch, &number, error))
+        return false;
+    disk_flush(catalog->disk);
+    publish(catalog, changes, number, &scratch);
+    return true;
+}
+
+uint32_t catalog_take_activity(Catalog *catalog, uint32_t wait_ms, Arena *arena, TableActivity **activity) {
+    g_autoptr(GMutexLocker) guard = g_mutex_locker_new(&catalog->reading);
+    if (!g_hash_table_size(catalog->activity) && !catalog->woken)
+        g_cond_wait_until(&catalog->active, &catalog->reading, g_get_monotonic_time() + wait_ms * INT64_C(1000));
+    catalog->woken = false;
+    *activity = RAW_ARRAY(arena, TableActivity, g_hash_table_size(catalog->activity));
+    uint32_t count = 0;
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, catalog->activity);
+    for (void *id, *commits; g_hash_table_iter_next(&entries, &id, &commits);)
+        (*activity)[count++] = (TableActivity){GPOINTER_TO_UINT(id), GPOINTER_TO_UINT(commits)};
+    g_hash_table_remove_all(catalog->activity);
+    return count;
+}
+
+void catalog_wake(Catalog *catalog) {
+    g_mutex_lock(&catalog->reading);
+    catalog->woken = true;
+    g_cond_signal(&catalog->active);
+    g_mutex_unlock(&catalog->reading);
+}
+
+static bool load_object(void *context, const ObjectChange *stored) {
+    Catalog *catalog = context;
+    SCOPED_ARENA(scratch);
+    Version *empty = stored->definition.len ? version_define(text_of_binary(stored->definition), NULL) : NULL;
+    if (!empty)
+        return false;
+    StoredCounter counter;
+    if (empty->counter && stored->counter.len == sizeof counter) {
+        memcpy(&counter, stored->counter.data, sizeof counter);
+        *empty->counter = (Counter){counter.number, counter.given, .committed = true};
+    }
+    PartList parts = {0};
+    for (size_t i = 0; i < stored->n_added_parts; i++) {
+        Part *part = part_load(catalog->collector, text_of_binary(stored->added_parts[i]));
+        if (part)
+            LIST_PUSH(&scratch, parts, part);
+    }
+    Version *version = version_change_parts(empty, parts, (PartList){0}, false);
+    snapshot_set(&catalog->tip, stored->id, version);
+    note_activity(catalog, version);
+    FOR_EACH (part, parts)
+        part_release(*part);
+    version_release(version);
+    version_release(empty);
+    return parts.count == stored->n_added_parts;
+}
+
+static bool create_first_databases(Catalog *catalog, Error *error) {
+    static const struct {
+        const char *name;
+        uint32_t id, schema_id;
+    } databases[] = {{"master", MASTER_ID, 3}, {"tempdb", TEMPDB_ID, 4}, {"dw", FIRST_DATABASE_ID, 6}};
+    SCOPED_ARENA(scratch);
+    Changes changes = {0};
+    int64_t now = object_time_now();
+    for (size_t i = 0; i < COUNT_OF(databases); i++) {
+        uint32_t id = databases[i].id;
+        Object objects[] = {
+            {OBJECT_DATABASE, id, 0, 0, databases[i].name, now, now, COLLATION_CI_AS, collation_name(COLLATION_CI_AS)},
+            {OBJECT_SCHEMA, databases[i].schema_id, id, id, "dbo", now, now}};
+        for (size_t j = 0; j < COUNT_OF(objects); j++) {
+            Version *version = version_define(object_pack(&scratch, &objects[j]), NULL);
+            changes_set(&changes, objects[j].id, version);
+            version_release(version);
+        }
+        catalog->next_object_id = databases[i].schema_id + 1;
+    }
+    bool committed = catalog_commit(catalog, &changes, error);
+    tree_release(changes.objects);
+    tree_release(changes.bases);
+    return committed;
+}
+
+Catalog *catalog_open(const char *path, Error *error) {
+    Disk *disk = disk_open(path, error);
+    if (!disk)
+        return NULL;
+    const CatalogHeader *header = disk_header(disk);
+    Catalog *catalog = g_new(Catalog, 1);
+    *catalog = (Catalog){.collector = collector_new(header->epoch),
+                         .locks = locks_new(),
+                         .next_object_id = header->next_object_id,
+                         .disk = disk,
+                         .activity = g_hash_table_new(NULL, NULL)};
+    g_mutex_init(&catalog->writing);
+    g_mutex_init(&catalog->reading);
+    g_cond_init(&catalog->active);
+    if (!(header->number ? disk_read(disk, load_object, catalog, error) : create_first_databases(catalog, error))) {
+        catalog_close(catalog);
+        return NULL;
+    }
+    tree_assign(&catalog->head, catalog->tip);
+    return catalog;
+}
+
+void catalog_start(Catalog *catalog, Cluster *cluster) {
+    catalog->cluster = cluster;
+    collector_start(catalog->collector, cluster);
+}
+
+/* So that a clean restart skips no number and repeats none. */
+static void save_counters(Catalog *catalog) {
+    SCOPED_ARENA(scratch);
+    TreeEntries objects = tree_list(&scratch, catalog->tip, SPACE_IDS, 0);
+    FOR_EACH (entry, objects) {
+        const Counter *counter = (*entry)->version->counter;
+        Error error;
+        if (counter && counter->unsaved &&
+            !catalog_save_counter(catalog, (*entry)->id, counter->number, counter->given, &error))
+            log_line("%s", error.message);
+    }
+}
+
+void catalog_close(Catalog *catalog) {
+    collector_stop(catalog->collector);
+    save_counters(catalog);
+    disk_close(catalog->disk);
+    tree_release(catalog->tip);
+    tree_release(catalog->head);
+    collector_free(catalog->collector);
+    locks_free(catalog->locks);
+    g_hash_table_unref(catalog->activity);
+    g_mutex_clear(&catalog->writing);
+    g_mutex_clear(&catalog->reading);
+    g_cond_clear(&catalog->active);
+    g_free(catalog);
+}

@@ -1,0 +1,172 @@
+/* A node that is down misses the order to delete, and a crash forgets it. So there are sweeps too, which list what is
+ * alive. They come soon after a start or a failed write, and then ever more rarely. */
+#include "control-node/catalog/collector.h"
+
+#include <glib.h>
+
+#include "control-node/dsql/dispatch.h"
+
+enum { FIRST_SWEEP_MS = 500, RAREST_SWEEP_MS = 600000, GATHERING_MS = 200, EPOCH_SHIFT = 40 };
+
+struct Collector {
+    Cluster *cluster;
+    GThread *thread;
+
+    GMutex mutex; /* guards the rest */
+    GCond wake;
+    bool stopping;
+    uint64_t next_id;
+    GHashTable *live; /* the ids of parts that are, or may be, stored on nodes */
+    GArray *garbage;  /* ids */
+    int64_t sweep_interval_ms, sweep_at, drop_at;
+};
+
+typedef struct {
+    Part part;
+    Part *unpacked; /* owns what `part` points to; NULL while it is only reserved */
+    Collector *collector;
+    _Atomic uint32_t references;
+} CountedPart;
+
+static int64_t after_ms(int64_t milliseconds) { return g_get_monotonic_time() + milliseconds * 1000; }
+
+static void schedule_sweep(Collector *collector, int64_t interval_ms) {
+    collector->sweep_interval_ms = MIN(interval_ms, RAREST_SWEEP_MS);
+    collector->sweep_at = after_ms(collector->sweep_interval_ms);
+}
+
+Collector *collector_new(uint32_t epoch) {
+    Collector *collector = g_new0(Collector, 1);
+    collector->next_id = (uint64_t)epoch << EPOCH_SHIFT | 1;
+    collector->live = g_hash_table_new(NULL, NULL);
+    collector->garbage = g_array_new(false, false, sizeof(uint64_t));
+    g_mutex_init(&collector->mutex);
+    g_cond_init(&collector->wake);
+    return collector;
+}
+
+/* These two are called with the mutex, and let go of it while they give their order. */
+static void drop_garbage(Collector *collector) {
+    gsize count;
+    uint64_t *ids = g_array_steal(collector->garbage, &count);
+    g_mutex_unlock(&collector->mutex);
+    if (count)
+        dispatch_drop_parts(collector->cluster, ids, count);
+    g_free(ids);
+    g_mutex_lock(&collector->mutex);
+}
+
+static void sweep(Collector *collector) {
+    guint count;
+    uint64_t *ids = (uint64_t *)g_hash_table_get_keys_as_array(collector->live, &count), below = collector->next_id;
+    schedule_sweep(collector, 2 * collector->sweep_interval_ms);
+    g_mutex_unlock(&collector->mutex);
+    dispatch_sweep_parts(collector->cluster, ids, count, below);
+    g_free(ids);
+    g_mutex_lock(&collector->mutex);
+}
+
+static void *collect(void *argument) {
+    Collector *collector = argument;
+    g_mutex_lock(&collector->mutex);
+    schedule_sweep(collector, FIRST_SWEEP_MS);
+    while (!collector->stopping) {
+        int64_t now = g_get_monotonic_time(), drop_at = collector->garbage->len ? collector->drop_at : INT64_MAX;
+        if (now >= drop_at)
+            drop_garbage(collector);
+        else if (now >= collector->sweep_at)
+            sweep(collector);
+        else
+            g_cond_wait_until(&collector->wake, &collector->mutex, MIN(drop_at, collector->sweep_at));
+    }
+    drop_garbage(collector);
+    g_mutex_unlock(&collector->mutex);
+    return NULL;
+}
+
+void collector_start(Collector *collector, Cluster *cluster) {
+    collector->cluster = cluster;
+    collector->thread = g_thread_new("collector", collect, collector);
+}
+
+void collector_stop(Collector *collector) {
+    g_mutex_lock(&collector->mutex);
+    collector->stopping = true;
+    g_cond_signal(&collector->wake);
+    g_mutex_unlock(&collector->mutex);
+    if (collector->thread)
+        g_thread_join(collector->thread);
+}
+
+void collector_free(Collector *collector) {
+    g_hash_table_unref(collector->live);
+    g_array_unref(collector->garbage);
+    g_mutex_clear(&collector->mutex);
+    g_cond_clear(&collector->wake);
+    g_free(collector);
+}
+
+static CountedPart *counted_part_new(Collector *collector) {
+    CountedPart *counted = g_new(CountedPart, 1);
+    *counted = (CountedPart){PART__INIT, .collector = collector, .references = 1};
+    return counted;
+}
+
+Part *part_reserve(Collector *collector) {
+    Part *part = &counted_part_new(collector)->part;
+    g_mutex_lock(&collector->mutex);
+    part->id = collector->next_id++;
+    g_hash_table_add(collector->live, GSIZE_TO_POINTER(part->id));
+    g_mutex_unlock(&collector->mutex);
+    return part;
+}
+
+bool part_fill(Part *part, Text packed) {
+    CountedPart *counted = (CountedPart *)part;
+    counted->unpacked = part__unpack(NULL, packed.size, (const uint8_t *)packed.data);
+    if (!counted->unpacked)
+        return false;
+    *part = *counted->unpacked;
+    g_mutex_lock(&counted->collector->mutex);
+    if (part->stored_in)
+        g_hash_table_add(counted->collector->live, GSIZE_TO_POINTER(part->id));
+    else
+        g_hash_table_remove(counted->collector->live, GSIZE_TO_POINTER(part->id));
+    g_mutex_unlock(&counted->collector->mutex);
+    return true;
+}
+
+Part *part_load(Collector *collector, Text packed) {
+    CountedPart *counted = counted_part_new(collector);
+    if (part_fill(&counted->part, packed))
+        return &counted->part;
+    g_free(counted);
+    return NULL;
+}
+
+void part_retain(Part *part) { ((CountedPart *)part)->references++; }
+
+static void discard(Collector *collector, uint64_t id, bool write_failed) {
+    g_mutex_lock(&collector->mutex);
+    g_hash_table_remove(collector->live, GSIZE_TO_POINTER(id));
+    if (!collector->stopping) {
+        if (!collector->garbage->len)
+            collector->drop_at = after_ms(GATHERING_MS);
+        g_array_append_val(collector->garbage, id);
+        if (write_failed && collector->sweep_interval_ms > 8 * FIRST_SWEEP_MS)
+            schedule_sweep(collector, 8 * FIRST_SWEEP_MS);
+        g_cond_signal(&collector->wake);
+    }
+    g_mutex_unlock(&collector->mutex);
+}
+
+void part_release(Part *part) {
+    CountedPart *counted = (CountedPart *)part;
+    if (--counted->references)
+        return;
+    if (!counted->unpacked || part->stored_in)
+        discard(counted->collector, part->id, !counted->unpacked);
+    if (counted->unpacked)
+        part__free_unpacked(counted->unpacked, NULL);
+    g_free(counted);
+}

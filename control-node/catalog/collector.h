@@ -1,0 +1,27 @@
+/* collector.h: counts the references to each part, and has the nodes delete a part when it has none.
+ * Any thread may call these. A Part here is one that the collector made. */
+#pragma once
+#include "control-node/catalog/catalog.h"
+#include "control-node/catalog/table.h"
+
+typedef struct Collector Collector;
+
+/* New ids begin with `epoch`. */
+Collector *collector_new(uint32_t epoch);
+void collector_start(Collector *collector, Cluster *cluster);
+
+/* Orders the last deletions. Parts released afterwards are kept, as the stored catalog still names them. */
+void collector_stop(Collector *collector);
+void collector_free(Collector *collector); /* after every part is released */
+
+/* An empty part with a new id and one reference. It may be written, but is not known to be. */
+Part *part_reserve(Collector *collector);
+
+/* Gives a reserved part its contents. False if the bytes are no Part. */
+MUST_CHECK bool part_fill(Part *part, Text packed);
+
+/* A stored part, with one reference. NULL if the bytes are no Part. */
+Part *part_load(Collector *collector, Text packed);
+
+void part_retain(Part *part);
+void part_release(Part *part);

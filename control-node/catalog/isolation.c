@@ -1,0 +1,140 @@
+/* isolation.c: takes a transaction's locks, and brings its snapshot up to each. */
+#include <stdlib.h>
+
+#include "common/types/collation.h"
+#include "control-node/catalog/state.h"
+
+#define NAME_RESOURCE (UINT64_C(1) << 63)
+
+/* Marks the statement stale if anything that it has been given is no longer the newest. */
+static void take_newer_snapshot(Transaction *transaction) {
+    Tree before = transaction->snapshot;
+    transaction->snapshot = catalog_snapshot(transaction->catalog);
+    if (before && before != transaction->snapshot && transaction->statements->len) {
+        StatementMark *mark = LAST(transaction->statements, StatementMark);
+        for (uint32_t i = mark->pin_count; i < transaction->pins->len && !mark->stale; i++) {
+            TreeKey key = id_key(((const Version *)transaction->pins->pdata[i])->object.id);
+            mark->stale = snapshot_get(before, key) != snapshot_get(transaction->snapshot, key);
+        }
+    }
+    tree_release(before);
+}
+
+/* A transaction that keeps its snapshot may only lock what nobody has changed since. It must still take the parts that
+ * a compaction has left, as row ids name them. Inserts need no more than the same definition. */
+static bool check_unchanged(Transaction *transaction, uint32_t id, LockRequest request, Error *error) {
+    transaction_view(transaction);
+    Tree newest = catalog_snapshot(transaction->catalog);
+    const Version *seen = snapshot_get(transaction->snapshot, id_key(id)), *now = snapshot_get(newest, id_key(id));
+    bool inserts = request.mode == LOCK_INSERT;
+    bool unchanged = !seen || (now && now->definition == seen->definition && now->counter == seen->counter &&
+                               (inserts || now->changes == seen->changes));
+    if (unchanged && seen && now != seen && !inserts) {
+        snapshot_set(&transaction->snapshot, id, now);
+        LAST(transaction->statements, StatementMark)->stale = true;
+    }
+    tree_release(newest);
+    return unchanged || error_set(error, ERR_WRITE_CONFLICT,
+                                  "The transaction has been rolled back, because another one has changed '%s' since "
+                                  "its snapshot was taken. Run it again.",
+                                  request.name);
+}
+
+static bool lock(Transaction *transaction, uint64_t resource, LockMode mode, const char *name, Error *error) {
+    LockRequest request = {resource, mode, transaction->lock_timeout_ms, name};
+    bool is_new;
+    if (!lock_acquire(transaction->locks, request, &is_new, error))
+        return false;
+    if (transaction_keeps_snapshot(transaction))
+        return (resource & NAME_RESOURCE) || check_unchanged(transaction, resource, request, error);
+    if (is_new)
+        take_newer_snapshot(transaction);
+    return true;
+}
+
+static LockMode mode_in_effect(const Transaction *transaction, const Table *table, LockMode mode) {
+    if (table->id >= FIRST_TEMPORARY_ID)
+        return LOCK_NONE;
+    return mode == LOCK_NONE && transaction->isolation == ISOLATION_SERIALIZABLE ? LOCK_READ : mode;
+}
+
+bool transaction_lock(Transaction *transaction, const Table *table, LockMode mode, Error *error) {
+    mode = mode_in_effect(transaction, table, mode);
+    return mode == LOCK_NONE || lock(transaction, table->id, mode, table->name, error);
+}
+
+bool transaction_must_rebind(Transaction *transaction) {
+    StatementMark *mark = LAST(transaction->statements, StatementMark);
+    bool stale = mark->stale;
+    mark->stale = false;
+    return stale;
+}
+
+static int by_number(const void *a, const void *b) {
+    return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+/* In the order of their ids, so that two statements which begin at opposite ends of a key do not deadlock. */
+static bool lock_with_neighbours(Transaction *transaction, const Table *table, LockMode mode, Error *error) {
+    SCOPED_ARENA(scratch);
+    LIST(uint32_t) ids = {0};
+    LIST_PUSH(&scratch, ids, table->id);
+    if (mode == LOCK_UPDATE) {
+        FOR_EACH (key, table->foreign_keys)
+            if (key->enforced)
+                LIST_PUSH(&scratch, ids, key->referenced_table_id);
+        TreeEntries dependents = tree_list(&scratch, transaction_view(transaction), SPACE_DEPENDENTS, table->id);
+        FOR_EACH (entry, dependents)
+            FOR_EACH (key, transaction_get(transaction, (*entry)->id)->object.table.foreign_keys)
+                if (key->enforced && key->referenced_table_id == table->id)
+                    LIST_PUSH(&scratch, ids, (*entry)->id);
+        qsort(ids.items, ids.count, sizeof *ids.items, by_number);
+    }
+    FOR_EACH (id, ids)
+        if (!lock(transaction, *id, mode, table->name, error))
+            return false;
+    return true;
+}
+
+bool transaction_resolve_locked(Transaction *transaction, ObjectName name, LockMode (*choose)(const Table *),
+                                const Object **object, Error *error) {
+    const Version *locked = NULL;
+    for (bool failed = false; !failed;) {
+        int pin_count = (int)transaction->pins->len;
+        const Object *found = *object = transaction_resolve(transaction, name);
+        bool settled =
+            !found || found->kind != OBJECT_TABLE || (locked && locked->definition == version_of(found)->definition);
+        LockMode mode = settled ? LOCK_NONE : mode_in_effect(transaction, &found->table, choose(&found->table));
+        version_release(locked);
+        if (mode == LOCK_NONE)
+            return true;
+        /* Nobody has seen this version, so a change to it is no reason to bind again. */
+        locked = version_retain(version_of(found));
+        g_ptr_array_set_size(transaction->pins, pin_count);
+        failed = !lock_with_neighbours(transaction, &locked->object.table, mode, error);
+    }
+    version_release(locked);
+    return false;
+}
+
+bool transaction_lock_object(Transaction *transaction, const Object **object, Error *error) {
+    uint32_t id = (*object)->id;
+    if (id < FIRST_TEMPORARY_ID && !lock(transaction, id, LOCK_EXCLUSIVE, (*object)->name, error))
+        return false;
+    *object = transaction_object(transaction, id);
+    return true;
+}
+
+bool transaction_lock_name(Transaction *transaction, uint32_t parent_id, const char *name, Error *error) {
+    if (parent_id >= FIRST_TEMPORARY_ID)
+        return true;
+    const Version *parent = transaction_get(transaction, parent_id);
+    uint32_t database_id = parent ? parent->object.database_id : 0;
+    uint64_t resource = (text_hash(COLLATION_CI_AS, text_of(name)) + parent_id) | NAME_RESOURCE;
+    if ((database_id && !lock(transaction, database_id, LOCK_INSERT, name, error)) ||
+        (parent_id && !lock(transaction, parent_id, LOCK_INSERT, name, error)) ||
+        !lock(transaction, resource, LOCK_EXCLUSIVE, name, error))
+        return false;
+    return !parent_id || transaction_get(transaction, parent_id) ||
+           error_set(error, ERR_NO_SUCH_SCHEMA, "The schema or database for '%s' has been dropped.", name);
+}

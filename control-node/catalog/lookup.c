@@ -1,0 +1,136 @@
+/* lookup.c: finds objects as a transaction sees them. */
+#include <xxhash.h>
+
+#include "common/types/collation.h"
+#include "control-node/catalog/state.h"
+#include "control-node/parser/parser.h"
+
+const Object *transaction_pin(Transaction *transaction, const Version *version) {
+    if (!version)
+        return NULL;
+    GPtrArray *pins = transaction->pins;
+    uint32_t first = transaction->statements->len ? LAST(transaction->statements, StatementMark)->pin_count : 0;
+    if (pins->len == first || pins->pdata[pins->len - 1] != version)
+        g_ptr_array_add(pins, (void *)version_retain(version));
+    return &version->object;
+}
+
+static const Version *temporary_get(const Transaction *transaction, TreeKey key) {
+    const Version *version = snapshot_get(transaction->work.temporary_tables, key);
+    return version ? version : snapshot_get(transaction->work.variables, key);
+}
+
+static const Version *get(Transaction *transaction, TreeKey key, uint32_t id) {
+    return id >= FIRST_TEMPORARY_ID ? temporary_get(transaction, key)
+                                    : snapshot_get(transaction_view(transaction), key);
+}
+
+const Version *transaction_get(Transaction *transaction, uint32_t id) { return get(transaction, id_key(id), id); }
+
+const Object *transaction_object(Transaction *transaction, uint32_t id) {
+    return transaction_pin(transaction, transaction_get(transaction, id));
+}
+
+static const Version *named(Transaction *transaction, uint32_t space, uint32_t parent_id, const char *name) {
+    return get(transaction, (TreeKey){space, parent_id, .name = name}, parent_id);
+}
+
+const Object *transaction_find_in(Transaction *transaction, uint32_t parent_id, const char *name, bool is_type) {
+    return transaction_pin(transaction, named(transaction, is_type ? SPACE_TYPE_NAMES : SPACE_NAMES, parent_id, name));
+}
+
+const Object *transaction_find_database(Transaction *transaction, const char *name) {
+    return transaction_find_in(transaction, 0, name, false);
+}
+
+const Object *transaction_find_schema(Transaction *transaction, uint32_t database_id, const char *name) {
+    return transaction_find_in(transaction, database_id, name, false);
+}
+
+static const Object *find_stored(Transaction *transaction, ObjectName name, bool is_type) {
+    const Version *database = name.database ? named(transaction, SPACE_NAMES, 0, name.database) : transaction->database;
+    const Version *schema =
+        database ? named(transaction, SPACE_NAMES, database->object.id, name.schema ? name.schema : "dbo") : NULL;
+    return schema ? transaction_find_in(transaction, schema->object.id, name.name, is_type) : NULL;
+}
+
+const Object *transaction_find(Transaction *transaction, ObjectName name) {
+    if (name.name[0] != '#' && name.name[0] != '@')
+        return find_stored(transaction, name, false);
+    for (uint32_t i = transaction->scopes->len; i--;) {
+        const Object *table =
+            transaction_find_in(transaction, g_array_index(transaction->scopes, Scope, i).id, name.name, false);
+        if (table || name.name[0] == '@')
+            return table;
+    }
+    return NULL;
+}
+
+uint64_t transaction_version(Transaction *transaction) {
+    const Work *work = &transaction->work;
+    bool scoped = work->temporary_tables || work->variables;
+    uint64_t facts[] = {tree_serial(transaction_view(transaction)), tree_serial(work->temporary_tables),
+                        tree_serial(work->variables), transaction->database->object.id,
+                        scoped ? LAST(transaction->scopes, Scope)->id : 0};
+    return XXH3_64bits(facts, sizeof facts);
+}
+
+const Object *transaction_find_type(Transaction *transaction, ObjectName name) {
+    return find_stored(transaction, name, true);
+}
+
+const Object *transaction_resolve(Transaction *transaction, ObjectName name) {
+    const Object *object = transaction_find(transaction, name);
+    if (!object || object->kind != OBJECT_SYNONYM)
+        return object;
+    SCOPED_ARENA(scratch);
+    if (!parse_name(&scratch, text_of(object->definition), &name))
+        return NULL;
+    if (!name.database)
+        name.database = transaction_object(transaction, object->database_id)->name;
+    object = transaction_find(transaction, name);
+    return object && object->kind != OBJECT_SYNONYM ? object : NULL;
+}
+
+const Object *transaction_constraint_owner(Transaction *transaction, uint32_t constraint_id) {
+    TreeKey key = {SPACE_CONSTRAINT_IDS, .number = constraint_id};
+    return transaction_pin(transaction, get(transaction, key, constraint_id));
+}
+
+const Object *transaction_find_constraint_owner(Transaction *transaction, uint32_t schema_id, const char *name) {
+    return transaction_pin(transaction, named(transaction, SPACE_CONSTRAINT_NAMES, schema_id, name));
+}
+
+static void add_group(Transaction *transaction, Tree tree, TreeKey group, Arena *arena, ObjectList *objects) {
+    TreeEntries entries = tree_list(arena, tree, group.space, group.group);
+    FOR_EACH (entry, entries)
+        LIST_PUSH(arena, *objects, transaction_object(transaction, (*entry)->id));
+}
+
+ObjectList transaction_children(Transaction *transaction, uint32_t parent_id, Arena *arena) {
+    ObjectList objects = {0};
+    add_group(transaction, transaction_view(transaction), (TreeKey){SPACE_NAMES, parent_id}, arena, &objects);
+    add_group(transaction, transaction_view(transaction), (TreeKey){SPACE_TYPE_NAMES, parent_id}, arena, &objects);
+    return objects;
+}
+
+ObjectList transaction_temporary_tables(Transaction *transaction, Arena *arena) {
+    ObjectList objects = {0};
+    add_group(transaction, transaction->work.temporary_tables, (TreeKey){SPACE_IDS}, arena, &objects);
+    return objects;
+}
+
+ObjectList transaction_dependents(Transaction *transaction, uint32_t id, Arena *arena) {
+    ObjectList objects = {0};
+    if (id < FIRST_TEMPORARY_ID)
+        add_group(transaction, transaction_view(transaction), (TreeKey){SPACE_DEPENDENTS, id}, arena, &objects);
+    return objects;
+}
+
+ObjectList transaction_referencing_tables(Transaction *transaction, const Table *table, Arena *arena) {
+    ObjectList dependents = transaction_dependents(transaction, table->id, arena), tables = {0};
+    FOR_EACH (object, dependents)
+        if ((*object)->kind == OBJECT_TABLE)
+            LIST_PUSH(arena, tables, *object);
+    return tables;
+}

@@ -1,0 +1,29 @@
+#include "control-node/catalog/object.h"
+
+#include <glib.h>
+
+#include "common/types/calendar.h"
+#include "common/types/collation.h"
+
+bool names_equal(const char *a, const char *b) { return text_equal(COLLATION_CI_AS, text_of(a), text_of(b)); }
+
+const char *object_name_display(Arena *arena, ObjectName name) {
+    if (name.database)
+        return arena_printf(arena, "%s.%s.%s", name.database, name.schema ? name.schema : "", name.name);
+    return name.schema ? arena_printf(arena, "%s.%s", name.schema, name.name) : name.name;
+}
+
+const char *name_quoted(Arena *arena, const char *name) {
+    char *quoted = arena_alloc(arena, 2 * strlen(name) + 3), *end = quoted;
+    *end++ = '[';
+    for (; *name; name++)
+        if ((*end++ = *name) == ']')
+            *end++ = ']';
+    memcpy(end, "]", 2);
+    return quoted;
+}
+
+int64_t object_time_now(void) {
+    int64_t ticks = g_get_real_time() * 10, time = ticks % TICKS_PER_DAY;
+    return DAY_1970 * TICKS_PER_DAY + ticks - time + ticks_from_300ths(ticks_to_300ths(time));
+}

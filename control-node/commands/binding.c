@@ -1,0 +1,129 @@
+/* binding.c: the catalog as the binder sees it. */
+#include "control-node/commands/job.h"
+#include "control-node/sysviews/sysviews.h"
+
+static BindName stored_name(Transaction *transaction, const Object *object) {
+    if (object_is_temporary(object))
+        return (BindName){.name = object->name};
+    return (BindName){transaction_object(transaction, object->database_id)->name,
+                      transaction_object(transaction, object->parent_id)->name, object->name};
+}
+
+const BindObject *bind_object_of(CommandContext *context, const Object *object) {
+    BindObject *bound = NEW(context->arena, BindObject);
+    bound->kind = object->kind == OBJECT_TABLE  ? BIND_TABLE
+                  : object->kind == OBJECT_VIEW ? BIND_VIEW
+                  : object_is_function(object)  ? BIND_FUNCTION
+                                                : BIND_OTHER;
+    bound->name = stored_name(context->transaction, object);
+    bound->table = object->kind == OBJECT_TABLE ? &object->table : NULL;
+    bound->definition = text_of(object->definition ? object->definition : "");
+    bound->handle = object;
+    return bound;
+}
+
+static LockMode lock_for_read(UNUSED const Table *table) { return LOCK_NONE; }
+static LockMode lock_for_change(UNUSED const Table *table) { return LOCK_UPDATE; }
+
+static LockMode lock_for_insert(const Table *table) {
+    FOR_EACH (index, table->indexes)
+        if (index->unique && index->enforced)
+            return LOCK_UPDATE;
+    FOR_EACH (key, table->foreign_keys)
+        if (key->enforced)
+            return LOCK_UPDATE;
+    return LOCK_INSERT;
+}
+
+static bool find(BindCatalog *catalog, BindName name, Access access, const BindObject **bound, Error *error) {
+    Binding *binding = (Binding *)catalog;
+    CommandContext *context = binding->command;
+    LockMode (*choose)(const Table *) = access == ACCESS_READ     ? lock_for_read
+                                        : access == ACCESS_INSERT ? lock_for_insert
+                                                                  : lock_for_change;
+    const Object *object;
+    if (!binding->takes_locks)
+        object = transaction_resolve(context->transaction, name);
+    else if (!transaction_resolve_locked(context->transaction, name, choose, &object, error))
+        return false;
+    if (object)
+        LIST_PUSH(context->arena, binding->found, object);
+    *bound = object ? bind_object_of(context, object) : sysviews_read(context->transaction, context->arena, name);
+    return true;
+}
+
+static bool find_type(BindCatalog *catalog, BindName name, Type *type, bool *found, UNUSED Error *error) {
+    const Object *alias = transaction_find_type(((Binding *)catalog)->command->transaction, name);
+    *found = alias && alias->kind == OBJECT_ALIAS_TYPE;
+    if (*found)
+        *type = alias->table.columns.items[0].type;
+    return true;
+}
+
+KeyRule key_rule_of(Arena *arena, const Index *index) {
+    KeyRuleKind kind = index->is_primary_key  ? KEY_RULE_PRIMARY
+                       : index->constraint.id ? KEY_RULE_UNIQUE
+                                              : KEY_RULE_INDEX;
+    KeyRule rule = {index->name, kind, .filter = index->filter_text};
+    FOR_EACH (column, index->columns)
+        LIST_PUSH(arena, rule.columns, column->position);
+    return rule;
+}
+
+ForeignKeyRule foreign_key_rule_of(CommandContext *context, const Object *child, const ForeignKey *key) {
+    static const FollowAction actions[] = {[ACTION_NONE] = FOLLOW_NO_ACTION,
+                                           [ACTION_CASCADE] = FOLLOW_CASCADE,
+                                           [ACTION_SET_NULL] = FOLLOW_SET_NULL,
+                                           [ACTION_SET_DEFAULT] = FOLLOW_SET_DEFAULT};
+    const Object *parent = transaction_object(context->transaction, key->referenced_table_id);
+    ForeignKeyRule rule = {
+        key->constraint.name, stored_name(context->transaction, child), stored_name(context->transaction, parent),
+        key->columns,         .on_delete = actions[key->on_delete],     .on_update = actions[key->on_update]};
+    FOR_EACH (id, key->referenced_column_ids)
+        LIST_PUSH(context->arena, rule.parent_columns, table_column_position(&parent->table, *id));
+    return rule;
+}
+
+static const TableRules *rules(BindCatalog *catalog, const BindObject *bound, UNUSED Error *error) {
+    CommandContext *context = ((Binding *)catalog)->command;
+    Arena *arena = context->arena;
+    const Object *object = bound_object(bound);
+    const Table *table = &object->table;
+    TableRules *result = NEW(arena, TableRules);
+    ColumnRule *columns = RAW_ARRAY(arena, ColumnRule, table->columns.count);
+    result->columns = columns;
+    FOR_EACH (column, table->columns)
+        *columns++ = (ColumnRule){column->default_text, column->computed_text, column->is_identity};
+    result->identity_insert = context->identity_insert_table == table->id;
+    FOR_EACH (check, table->checks)
+        if (check->enforced)
+            LIST_PUSH(arena, result->checks, (CheckRule){check->constraint.name, check->text});
+    FOR_EACH (index, table->indexes)
+        if (index->unique && index->enforced)
+            LIST_PUSH(arena, result->keys, key_rule_of(arena, index));
+    FOR_EACH (key, table->foreign_keys)
+        if (key->enforced)
+            LIST_PUSH(arena, result->parents, foreign_key_rule_of(context, object, key));
+    ObjectList children = transaction_referencing_tables(context->transaction, table, arena);
+    FOR_EACH (child, children)
+        FOR_EACH (key, (*child)->table.foreign_keys)
+            if (key->enforced && key->referenced_table_id == table->id)
+                LIST_PUSH(arena, result->children, foreign_key_rule_of(context, *child, key));
+    return result;
+}
+
+Binding *binding_new(CommandContext *context, bool takes_locks) {
+    Binding *binding = RAW_ARRAY(context->arena, Binding, 1);
+    *binding = (Binding){{.find = find, .find_type = find_type, .rules = rules},
+                         {.arena = context->arena,
+                          .catalog = &binding->catalog,
+                          .session = context->session,
+                          .collation = transaction_database(context->transaction)->collation,
+                          .row_limit = context->row_limit,
+                          .nulls_are_equal = context->nulls_are_equal},
+                         context,
+                         takes_locks};
+    return binding;
+}
+
+const BindContext *command_bind_context(CommandContext *context) { return &binding_new(context, true)->context; }

@@ -1,0 +1,36 @@
+/* compaction.h: merges a table's small parts and applies its deletes. The rows stay the same. */
+#pragma once
+#include "control-node/commands/job.h"
+
+typedef struct {
+    /* Beyond what keeps the number of parts logarithmic, it may rewrite this many rows to leave one clean part. */
+    uint64_t spare_rows;
+    uint64_t largest_part_rows; /* larger parts are left alone; 0 for no bound */
+} CompactionPolicy;
+
+typedef struct {
+    const Table *table;
+    PartList rewritten; /* by rising id */
+    uint64_t rows;      /* that are left in them */
+    bool worthwhile;
+    Part *replacement; /* from compaction_rewrite; NULL if no row was left */
+} Compaction;
+
+/* Only `candidates`, which are by rising id, may be replaced. */
+Compaction compaction_choose(Arena *arena, const Table *table, PartList candidates, CompactionPolicy policy);
+
+/* Needs no lock. */
+MUST_CHECK bool compaction_rewrite(Job *job, Compaction *compaction);
+
+/* Whether the table has changed, since the rewrite, only in ways that leave the replacement right. */
+bool compaction_still_fits(const Compaction *compaction, const Table *now);
+
+/* Puts the replacement in, and merges the small deletions among `candidates`. Needs LOCK_COMPACT or more, unless the
+ * candidates are the transaction's own. */
+void compaction_apply(Job *job, const Compaction *compaction, const Table *now, PartList candidates);
+
+/* The background compactor sees only what is committed, so a long transaction tidies up after itself. */
+MUST_CHECK bool compact_own_parts(Job *job, uint32_t table_id);
+
+/* Rewrites the whole table, which is locked. */
+MUST_CHECK bool compact_whole_table(Job *job, const Table *table);

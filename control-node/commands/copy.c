@@ -1,0 +1,185 @@
+/* copy.c: COPY INTO. */
+#include <glib.h>
+
+#include "control-node/commands/draft.h"
+#include "control-node/commands/locations.h"
+#include "control-node/parser/names.h"
+
+enum { MOST_FIELDS = 65535 };
+
+static bool bad_option(Job *job, const AstOption *option, const char *expected) {
+    return error_set_at(job->error, option->line, ERR_BAD_LOAD_OPTION, "The option %s of COPY INTO must be %s.",
+                        option->name, expected);
+}
+
+/* Hex such as 0x0D0A, or characters with the escapes \t \n \r \0 and \\. */
+static ProtobufCBinaryData delimiter_of(Arena *arena, const char *text) {
+    size_t length = strlen(text);
+    ProtobufCBinaryData bytes = {0, arena_alloc(arena, length + 1)};
+    bool hex = length > 2 && length % 2 == 0 && g_ascii_strncasecmp(text, "0x", 2) == 0 &&
+               strspn(text + 2, "0123456789abcdefABCDEF") == length - 2;
+    for (const char *at = hex ? text + 2 : text; *at; at++) {
+        static const char letters[] = "tnr0\\", meanings[] = "\t\n\r\0\\";
+        const char *escape = at[0] == '\\' && at[1] ? strchr(letters, at[1]) : NULL;
+        bytes.data[bytes.len++] = hex      ? g_ascii_xdigit_value(at[0]) << 4 | g_ascii_xdigit_value(at[1])
+                                  : escape ? meanings[escape - letters]
+                                           : *at;
+        at += hex || escape;
+    }
+    return bytes;
+}
+
+static bool is_one_of(Job *job, const AstOption *option, const char *choices) {
+    if (name_listed(option->value, choices))
+        return true;
+    return bad_option(job, option, arena_printf(job->arena, "one of %.*s", (int)strlen(choices) - 1, choices));
+}
+
+static bool read_count(Job *job, const AstOption *option, uint64_t least, uint64_t *count) {
+    return g_ascii_string_to_unsigned(option->value, 10, least, INT64_MAX, count, NULL) ||
+           bad_option(job, option, least ? "a number from 1" : "a number from 0");
+}
+
+static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
+    const char *name = option->name, *value = option->value;
+    if (!value)
+        return bad_option(job, option, "given a value");
+    if (strcmp(name, "FIELDTERMINATOR") == 0)
+        file->field_terminator = delimiter_of(job->arena, value);
+    if (strcmp(name, "FIELDQUOTE") == 0)
+        file->quote = delimiter_of(job->arena, value);
+    if (strcmp(name, "ROWTERMINATOR") == 0 && strcmp(value, "\\n") != 0)
+        file->row_terminator = delimiter_of(job->arena, value);
+    if (strcmp(name, "FIRSTROW") == 0)
+        return read_count(job, option, 1, &file->first_row);
+    if (strcmp(name, "DATEFORMAT") == 0) {
+        file->date_format = arena_string(job->arena, text_of(value));
+        for (char *letter = file->date_format; *letter; letter++)
+            *letter = g_ascii_tolower(*letter);
+        return is_one_of(job, option, "mdy,dmy,ymd,ydm,myd,dym,");
+    }
+    if (strcmp(name, "ENCODING") == 0) {
+        file->encoding = names_equal(value, "UTF16") ? FILE_ENCODING__UTF16 : FILE_ENCODING__UTF8;
+        return is_one_of(job, option, "UTF8,UTF16,");
+    }
+    if (strcmp(name, "COMPRESSION") == 0)
+        return is_one_of(job, option, "GZIP,NONE,");
+    if (strcmp(name, "IDENTITY_INSERT") == 0)
+        return is_one_of(job, option, "ON,OFF,");
+    bool unsupported = (strcmp(name, "FILE_TYPE") == 0 && !names_equal(value, "CSV")) ||
+                       (strcmp(name, "MAXERRORS") == 0 && strcmp(value, "0") != 0) ||
+                       (strcmp(name, "AUTO_CREATE_TABLE") == 0 && !names_equal(value, "OFF"));
+    return !unsupported || FAIL(job, ERR_NOT_SUPPORTED, "COPY INTO with %s = %s is not supported.", name, value);
+}
+
+static PlanFile *describe_files(Job *job, const AstCopy *copy) {
+    static const char known[] = "FILE_TYPE,FIELDTERMINATOR,ROWTERMINATOR,FIELDQUOTE,FIRSTROW,DATEFORMAT,ENCODING,"
+                                "COMPRESSION,IDENTITY_INSERT,MAXERRORS,AUTO_CREATE_TABLE,";
+    PlanFile *file = NEW(job->arena, PlanFile);
+    plan_file__init(file);
+    file->field_terminator = delimiter_of(job->arena, ",");
+    file->quote = delimiter_of(job->arena, "\"");
+    file->first_row = 1;
+    if (!require_known_options(job, copy->options, known, "COPY INTO"))
+        return NULL;
+    FOR_EACH (option, copy->options)
+        if (!apply_option(job, option, file))
+            return NULL;
+    FileEntries entries = {0};
+    FOR_EACH (location, copy->locations)
+        if (!location_expand(job->arena, job->context->warehouse->settings, *location, &entries, job->error))
+            return NULL;
+    file->files = entries.items;
+    file->n_files = entries.count;
+    return file;
+}
+
+typedef struct {
+    const Object *table;
+    Rel *source, *project;
+    InsertRows rows;
+    PositionList positions;
+    LIST(FileColumn *) fields;
+} Load;
+
+static bool read_column(Job *job, Load *load, uint32_t position, uint32_t field, const AstExpr *default_value) {
+    const TableColumn *column = &load->table->table.columns.items[position];
+    Query *query = load->rows.query;
+    FileColumn *read = NEW(job->arena, FileColumn);
+    file_column__init(read);
+    read->field = field;
+    read->type = type_pack(column->type);
+    read->nullable = column->nullable || default_value;
+    read->name = (char *)column->name;
+    LIST_PUSH(job->arena, load->fields, read);
+    ColumnId id = query_add_column(query, column->name, column->type, read->nullable);
+    LIST_PUSH(job->arena, load->source->columns, id);
+    if (default_value) {
+        const Expr *choices[] = {query_column(query, id), bind_stored_value(job, default_value, column->type)};
+        const Expr *value = choices[1] ? expr_coalesce(job->arena, choices, 2, job->error) : NULL;
+        if (!value)
+            return false;
+        id = rel_project_add(query, load->project, column->name, value);
+    }
+    LIST_PUSH(job->arena, load->rows.columns, id);
+    LIST_PUSH(job->arena, load->positions, position);
+    return true;
+}
+
+static bool read_listed_column(Job *job, Load *load, const AstCopyColumn *listed) {
+    PlanFile *file = load->source->file;
+    int32_t position = draft_column(job, load->table, listed->name, ERR_NO_SUCH_COLUMN);
+    if (position < 0)
+        return false;
+    const TableColumn *column = &load->table->table.columns.items[position];
+    if (positions_have(load->positions, position) || column->computed_text || listed->field > MOST_FIELDS)
+        return FAIL(job, ERR_BAD_LOAD_OPTION,
+                    "The column '%s' is listed twice, is computed, or has too high a field number.", column->name);
+    if (column->is_identity && !load->rows.keeps_identity)
+        return FAIL(job, ERR_IDENTITY_INSERT_OFF,
+                    "The IDENTITY column '%s' can be listed only with IDENTITY_INSERT = 'ON'.", column->name);
+    uint32_t field = listed->field ? listed->field - 1 : load->fields.count;
+    file->skips_extra_fields |= listed->field != 0;
+    file->field_count = MAX(file->field_count, field + 1);
+    return read_column(job, load, position, field, listed->default_value.expr);
+}
+
+/* With no list, an IDENTITY column has a field even if its values are not kept. */
+static bool read_columns(Job *job, Load *load, const AstCopy *copy) {
+    FOR_EACH (listed, copy->columns)
+        if (!read_listed_column(job, load, listed))
+            return false;
+    const Table *table = &load->table->table;
+    for (uint32_t i = 0; !copy->columns.count && i < table->columns.count; i++) {
+        if (table->columns.items[i].computed_text)
+            continue;
+        uint32_t field = load->source->file->field_count++;
+        if ((!table->columns.items[i].is_identity || load->rows.keeps_identity) &&
+            !read_column(job, load, i, field, NULL))
+            return false;
+    }
+    return true;
+}
+
+bool run_copy(Job *job) {
+    const AstCopy *copy = job->statement->copy;
+    BindCatalog *catalog = &job_binding(job)->catalog;
+    const BindObject *target;
+    if (!catalog->find(catalog, copy->table, ACCESS_INSERT, &target, job->error))
+        return false;
+    if (!target || target->kind != BIND_TABLE)
+        return FAIL(job, ERR_NO_SUCH_OBJECT, "There is no table named '%s'.",
+                    object_name_display(job->arena, copy->table));
+    Query *query = query_new(job->arena);
+    Load load = {bound_object(target), rel_new(query, REL_FILE, NULL)};
+    load.project = rel_new(query, REL_PROJECT, load.source);
+    load.rows = (InsertRows){query, .keeps_identity = option_is_on(copy->options, "IDENTITY_INSERT")};
+    PlanFile *file = load.source->file = describe_files(job, copy);
+    if (!file || !read_columns(job, &load, copy))
+        return false;
+    file->columns = load.fields.items;
+    file->n_columns = load.fields.count;
+    load.rows.rel = load.project->columns.count ? load.project : load.source;
+    load.rows.positions = load.positions.items;
+    return insert_rows(job, load.table, load.rows);
+}

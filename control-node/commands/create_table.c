@@ -1,0 +1,112 @@
+/* create_table.c: CREATE TABLE, CTAS, SELECT INTO, table variables and table types. */
+#include "control-node/commands/draft.h"
+
+static bool has_synapse_syntax(const AstTableDefinition *definition) {
+    FOR_EACH (index, definition->indexes)
+        if (!index->name)
+            return true;
+    return definition->query || definition->distribution || definition->heap || definition->partition_column;
+}
+
+static Object *place_table(Job *job, AstName name, bool outlives_call) {
+    Object *draft = NEW(job->arena, Object);
+    draft->kind = OBJECT_TABLE;
+    if (name.name[0] == '#')
+        draft->parent_id = transaction_scope_for(job->transaction, name.name, outlives_call);
+    return place_new_object(job, name, draft) ? draft : NULL;
+}
+
+static const Object *finish_table(Job *job, Object *draft, const AstTableDefinition *definition) {
+    if (!draft_add_elements(job, draft, definition) || !draft_set_storage(job, draft, definition))
+        return NULL;
+    return transaction_define(job->transaction, draft);
+}
+
+static bool add_result_columns(Job *job, Object *draft, const BoundSelect *select, AstIdentifiers names) {
+    ResultColumnList columns = select->result.columns;
+    if (names.count && names.count != columns.count)
+        return FAIL(job, names.count < columns.count ? ERR_FEWER_COLUMN_NAMES : ERR_MORE_COLUMN_NAMES,
+                    "'%s' lists %u columns, but its query has %u.", draft->name, names.count, columns.count);
+    const Table *source = select->identity_source ? select->identity_source->table : NULL;
+    for (uint32_t i = 0; i < columns.count; i++) {
+        ResultColumn result = columns.items[i];
+        TableColumn column = {.name = names.count ? names.items[i] : result.name,
+                              .type = result.type.id == TYPE_NULL ? type_of(TYPE_INT) : result.type,
+                              .nullable = result.nullable,
+                              .absent_value = NULL_VALUE};
+        if (!*column.name)
+            return FAIL(job, ERR_EMPTY_NAME, "Column %u of '%s' has no name. Give it an alias.", i + 1, draft->name);
+        if ((int32_t)i == select->identity_column &&
+            !draft_set_identity(job, draft, &column, source ? source->identity->start : select->identity_seed,
+                                source ? source->identity->step : select->identity_step))
+            return false;
+        if (!draft_add_column(job, draft, column))
+            return false;
+    }
+    return true;
+}
+
+static bool create_from_query(Job *job, Object *draft, const AstTableDefinition *definition, uint64_t row_limit) {
+    BoundSelect select;
+    do {
+        Binding *binding = job_binding(job);
+        binding->context.row_limit = row_limit;
+        if (!bind_select(&binding->context, definition->query, job->statement->options, &select, job->error))
+            return false;
+    } while (transaction_must_rebind(job->transaction));
+    if (select.result.assignments.count)
+        return FAIL(job, ERR_SYNTAX, "A query that fills the table '%s' cannot assign variables.", draft->name);
+    const Object *table = add_result_columns(job, draft, &select, definition->query_columns)
+                              ? finish_table(job, draft, definition)
+                              : NULL;
+    if (!table)
+        return false;
+    Target result = select.query->targets.items[0];
+    uint32_t *positions = RAW_ARRAY(job->arena, uint32_t, result.columns.count);
+    for (uint32_t i = 0; i < result.columns.count; i++)
+        positions[i] = i;
+    return insert_rows(job, table, (InsertRows){select.query, result.rel, result.columns, positions, true});
+}
+
+bool run_create_table(Job *job) {
+    const AstTableDefinition *definition = job->statement->table;
+    Object *draft = place_table(job, definition->name, has_synapse_syntax(definition));
+    if (!draft)
+        return false;
+    return definition->query ? create_from_query(job, draft, definition, 0)
+                             : finish_table(job, draft, definition) != NULL;
+}
+
+bool run_select_into(Job *job) {
+    const AstSelect *select = &job->statement->select;
+    Object *draft = place_table(job, select->into, false);
+    return draft &&
+           create_from_query(job, draft, &(AstTableDefinition){.query = select->query}, job->context->row_limit);
+}
+
+bool command_declare_table(CommandContext *context, const char *name, const AstTableDefinition *definition,
+                           Error *error) {
+    Job job = job_of(context, NULL, error);
+    if (transaction_find(context->transaction, (AstName){.name = name}))
+        return true;
+    Object *draft = place_table(&job, (AstName){.name = name}, false);
+    return draft && finish_table(&job, draft, definition);
+}
+
+bool describe_table_shape(Job *job, const AstTableDefinition *definition, Object *object) {
+    Object shape = {OBJECT_TABLE, transaction_new_id(job->transaction, true), TEMPDB_ID, .name = object->name};
+    if (!draft_add_elements(job, &shape, definition))
+        return false;
+    FOR_EACH (column, shape.table.columns) {
+        column->default_name = (ConstraintName){0};
+        column->is_identity = false;
+    }
+    object->table.columns = shape.table.columns;
+    return true;
+}
+
+bool run_create_table_type(Job *job) {
+    Object type = {OBJECT_TABLE_TYPE, .definition = arena_string(job->arena, job->statement->text)};
+    return place_new_object(job, job->statement->table->name, &type) &&
+           describe_table_shape(job, job->statement->table, &type) && transaction_define(job->transaction, &type);
+}

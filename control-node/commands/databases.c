@@ -1,0 +1,155 @@
+/* databases.c: databases and schemas. */
+#include "control-node/commands/job.h"
+#include "control-node/parser/names.h"
+
+static bool require_no_transaction(Job *job, const char *statement) {
+    return !transaction_is_open(job->transaction) ||
+           FAIL(job, ERR_NOT_IN_TRANSACTION, "%s is not allowed inside a transaction.", statement);
+}
+
+static bool set_collation(Job *job, Object *database, AstOptions options) {
+    const AstOption *option = ast_option(options, "COLLATE");
+    if (!option)
+        return true;
+    database->collation_name = option->value;
+    return (option->value && collation_find(option->value, &database->collation)) ||
+           FAIL(job, ERR_NO_SUCH_COLLATION, "There is no collation named '%s'.", option->value ? option->value : "");
+}
+
+static bool claim_database_name(Job *job, const char *name, uint32_t own_id) {
+    if (!transaction_lock_name(job->transaction, 0, name, job->error))
+        return false;
+    const Object *holder = transaction_find_database(job->transaction, name);
+    return !holder || holder->id == own_id ||
+           FAIL(job, ERR_DATABASE_EXISTS, "There is already a database named '%s'.", name);
+}
+
+static void define_schema(Job *job, uint32_t database_id, const char *name) {
+    Object schema = {OBJECT_SCHEMA, transaction_new_id(job->transaction, false), database_id, database_id, name};
+    transaction_define(job->transaction, &schema);
+}
+
+bool run_create_database(Job *job) {
+    const AstObject *declared = job->statement->object;
+    Object database = {OBJECT_DATABASE, .name = declared->name.name, .collation_name = collation_name(COLLATION_CI_AS)};
+    if (!require_no_transaction(job, "CREATE DATABASE") ||
+        !require_known_options(job, declared->options, "COLLATE,EDITION,SERVICE_OBJECTIVE,MAXSIZE,",
+                               "CREATE DATABASE") ||
+        !set_collation(job, &database, declared->options) || !claim_database_name(job, database.name, 0))
+        return false;
+    database.id = transaction_new_id(job->transaction, false);
+    transaction_define(job->transaction, &database);
+    define_schema(job, database.id, "dbo");
+    return true;
+}
+
+/* `*database` is NULL if there is none. */
+static bool lock_database(Job *job, const char *name, const Object **database) {
+    *database = transaction_find_database(job->transaction, name);
+    return !*database || transaction_lock_object(job->transaction, database, job->error);
+}
+
+static const Object *database_for_change(Job *job, const char *name) {
+    const Object *database;
+    if (!name)
+        name = transaction_database(job->transaction)->name;
+    if (!require_no_transaction(job, "ALTER DATABASE") || !lock_database(job, name, &database))
+        return NULL;
+    return database ? database : FAIL_NULL(job, ERR_NO_SUCH_DATABASE, "There is no database named '%s'.", name);
+}
+
+static bool redefine_database(Job *job, const Object *database) {
+    bool is_current = transaction_database(job->transaction)->id == database->id;
+    database = transaction_define(job->transaction, database);
+    return !is_current || transaction_use(job->transaction, database->name, job->error);
+}
+
+bool run_alter_database(Job *job) {
+    /* These choose among behaviours that give the same results. */
+    static const char harmless[] =
+        "COLLATE,READ_COMMITTED_SNAPSHOT,ALLOW_SNAPSHOT_ISOLATION,AUTO_CREATE_STATISTICS,AUTO_UPDATE_STATISTICS,"
+        "AUTO_UPDATE_STATISTICS_ASYNC,AUTO_CLOSE,AUTO_SHRINK,RECOVERY,PAGE_VERIFY,COMPATIBILITY_LEVEL,"
+        "DW_COMPATIBILITY_LEVEL,RESULT_SET_CACHING,QUERY_STORE,MAXDOP,PARAMETERIZATION,MULTI_USER,SINGLE_USER,"
+        "READ_WRITE,ONLINE,DELAYED_DURABILITY,TARGET_RECOVERY_TIME,MAXSIZE,";
+    const AstObject *declared = job->statement->object;
+    if (!require_known_options(job, declared->options, harmless, "ALTER DATABASE"))
+        return false;
+    const Object *database = database_for_change(job, declared->name.name);
+    if (!database)
+        return false;
+    Object changed = *database;
+    return set_collation(job, &changed, declared->options) && redefine_database(job, &changed);
+}
+
+/* Locks and lists all that a database holds. Nothing can be added meanwhile, as the database is locked. */
+static bool lock_contents(Job *job, uint32_t parent_id, ObjectList *contents) {
+    ObjectList children = transaction_children(job->transaction, parent_id, job->arena);
+    FOR_EACH (child, children) {
+        if (!transaction_lock_object(job->transaction, child, job->error))
+            return false;
+        if (*child)
+            LIST_PUSH(job->arena, *contents, *child);
+        if (*child && (*child)->kind == OBJECT_SCHEMA && !lock_contents(job, (*child)->id, contents))
+            return false;
+    }
+    return true;
+}
+
+static bool require_user_database(Job *job, const Object *database) {
+    return database->id >= FIRST_DATABASE_ID ||
+           FAIL(job, ERR_SYSTEM_DATABASE, "'%s' is a system database, so it cannot be dropped or renamed.",
+                database->name);
+}
+
+bool rename_database(Job *job, const char *name, const char *new_name) {
+    const Object *database = database_for_change(job, name);
+    ObjectList contents = {0};
+    if (!database || !require_user_database(job, database) || !claim_database_name(job, new_name, database->id) ||
+        !lock_contents(job, database->id, &contents))
+        return false;
+    Object renamed = *database;
+    renamed.name = new_name;
+    if (!redefine_database(job, &renamed))
+        return false;
+    FOR_EACH (object, contents)
+        if ((*object)->kind == OBJECT_TABLE)
+            transaction_define(job->transaction, *object); /* for its full name */
+    return true;
+}
+
+bool run_rename_database(Job *job) {
+    return rename_database(job, job->statement->object->name.name, job->statement->object->target.name);
+}
+
+bool drop_database(Job *job, const char *name, bool if_exists) {
+    const Object *database;
+    if (transaction_is_open(job->transaction))
+        return FAIL(job, ERR_DROP_IN_TRANSACTION, "DROP DATABASE is not allowed inside a transaction.");
+    if (!lock_database(job, name, &database))
+        return false;
+    if (!database)
+        return if_exists ||
+               FAIL(job, ERR_CANNOT_DROP, "Cannot drop the database '%s', because it does not exist.", name);
+    if (!require_user_database(job, database))
+        return false;
+    if (database->id == transaction_database(job->transaction)->id)
+        return FAIL(job, ERR_DATABASE_IN_USE, "Cannot drop the database '%s' while this session is using it.", name);
+    ObjectList contents = {0};
+    if (!lock_contents(job, database->id, &contents))
+        return false;
+    FOR_EACH (object, contents)
+        transaction_drop(job->transaction, *object);
+    transaction_drop(job->transaction, database);
+    return true;
+}
+
+bool run_create_schema(Job *job) {
+    const char *name = job->statement->object->name.name;
+    uint32_t database_id = transaction_database(job->transaction)->id;
+    if (name_listed(name, "sys,INFORMATION_SCHEMA,guest,"))
+        return FAIL(job, ERR_OBJECT_EXISTS, "There is already a schema named '%s'.", name);
+    if (!claim_name(job, database_id, name, ERR_OBJECT_EXISTS))
+        return false;
+    define_schema(job, database_id, name);
+    return true;
+}

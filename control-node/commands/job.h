@@ -1,0 +1,118 @@
+/* job.h: one statement as it is carried out, and what the files of this folder share. */
+#pragma once
+#include "common/types/collation.h"
+#include "control-node/catalog/change.h"
+#include "control-node/commands/commands.h"
+#include "control-node/parser/parser.h"
+
+typedef struct {
+    CommandContext *context;
+    Transaction *transaction;
+    Arena *arena;
+    Error *error;
+    const AstStatement *statement; /* NULL for a system procedure or the compactor */
+    uint64_t rows;                 /* out: how many it wrote */
+    bool explaining;               /* it takes no lock, and instead of running a plan sets `explanation` */
+    const char *explanation;
+} Job;
+
+static inline Job job_of(CommandContext *context, const AstStatement *statement, Error *error) {
+    return (Job){context, context->transaction, context->arena, error, statement};
+}
+
+/* Both are false. A function that returns a pointer uses FAIL_NULL. */
+#define FAIL(job, ...) (error_set((job)->error, __VA_ARGS__), false)
+#define FAIL_NULL(job, ...) (error_set((job)->error, __VA_ARGS__), NULL)
+
+#define LIST_REMOVE(list, index)                                                                                       \
+    memmove((list).items + (index), (list).items + (index) + 1, (--(list).count - (index)) * sizeof *(list).items)
+
+/* binding.c */
+
+typedef struct {
+    BindCatalog catalog;
+    BindContext context;
+    CommandContext *command;
+    bool takes_locks;
+    ObjectList found;
+} Binding;
+
+Binding *binding_new(CommandContext *context, bool takes_locks);
+static inline Binding *job_binding(Job *job) { return binding_new(job->context, !job->explaining); }
+
+/* `object` need not be in the catalog yet. */
+const BindObject *bind_object_of(CommandContext *context, const Object *object);
+KeyRule key_rule_of(Arena *arena, const Index *index);
+ForeignKeyRule foreign_key_rule_of(CommandContext *context, const Object *child, const ForeignKey *key);
+
+/* names.c */
+
+/* Fills in where a new object goes, locks its name, and sets `*existing` to what has that name already, or NULL. */
+MUST_CHECK bool place_object(Job *job, AstName name, Object *object, const Object **existing);
+
+/* The same, but the name must be free. Gives the object its id. */
+MUST_CHECK bool place_new_object(Job *job, AstName name, Object *object);
+
+/* Locks a name in a schema, and fails with `number` if an object or a constraint has it. */
+MUST_CHECK bool claim_name(Job *job, uint32_t parent_id, const char *name, int32_t number);
+
+/* Finds an object and locks it exclusively. `*object` is NULL if there is none. */
+MUST_CHECK bool find_for_change(Job *job, AstName name, bool is_type, const Object **object);
+
+/* The same for a table, which must exist: otherwise it fails with `number`. */
+const Object *table_for_change(Job *job, AstName name, int32_t number);
+
+/* Fails with `number` if a module is bound to the object by SCHEMABINDING. */
+MUST_CHECK bool require_unbound(Job *job, const Object *object, int32_t number);
+
+/* Refuses by name any option that is not among `known`, which are each followed by a comma. */
+MUST_CHECK bool require_known_options(Job *job, AstOptions options, const char *known, const char *statement);
+bool option_is_on(AstOptions options, const char *name);
+
+/* rows.c */
+
+/* A query with no target yet, and in it a scan of every column of a table. */
+Query *query_new(Arena *arena);
+Rel *scan_of(Query *query, const Table *table);
+
+/* Runs or explains a query. `*written`, unless it is NULL, gets a part for each target, or NULL where it has none. */
+MUST_CHECK bool job_run(Job *job, Query *query, Sink *client, Part ***written);
+
+/* The first value of the last row of a query, or NULL_VALUE. */
+MUST_CHECK bool job_run_for_value(Job *job, Query *query, Value *value);
+
+/* A value as it would be stored in a column of that type. It may not have subqueries. */
+const Expr *bind_stored_value(Job *job, const AstExpr *value, Type type);
+MUST_CHECK bool evaluate_stored_value(Job *job, const AstExpr *value, Type type, Value *result);
+
+/* Runs a write, applies its parts and checks its constraints. */
+MUST_CHECK bool apply_write(Job *job, const BoundWrite *write);
+MUST_CHECK bool insert_rows(Job *job, const Object *table, InsertRows rows);
+void remove_all_rows(Job *job, const Object *table);
+
+/* Each carries out `job->statement`. */
+bool run_write(Job *job);
+bool run_truncate(Job *job);
+bool run_copy(Job *job);
+bool run_create_table(Job *job);
+bool run_select_into(Job *job);
+bool run_create_table_type(Job *job);
+bool run_alter_table(Job *job);
+bool run_create_index(Job *job);
+bool run_maintain_index(Job *job);
+bool run_define_module(Job *job);
+bool run_create_database(Job *job);
+bool run_alter_database(Job *job);
+bool run_rename_database(Job *job);
+bool run_create_schema(Job *job);
+bool run_transfer(Job *job);
+bool run_define_sequence(Job *job);
+bool run_create_synonym(Job *job);
+bool run_create_type(Job *job);
+bool run_rename(Job *job);
+bool run_drop(Job *job);
+
+MUST_CHECK bool drop_index(Job *job, AstDropped dropped, bool if_exists);
+MUST_CHECK bool drop_database(Job *job, const char *name, bool if_exists);
+MUST_CHECK bool rename_database(Job *job, const char *name, const char *new_name);
+MUST_CHECK bool alter_partitions(Job *job, const Object *table, const AstAlterTable *alter);

@@ -1,0 +1,131 @@
+#include "control-node/commands/locations.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { MOST_FILES = 1000000, DEEPEST_FOLDER = 64 };
+
+typedef struct {
+    Arena *arena;
+    const Settings *settings;
+    const char *pattern; /* for fnmatch, over whole paths; or NULL */
+    FileEntries *files;
+    Error *error;
+} Search;
+
+static bool is_allowed(const Settings *settings, const char *resolved) {
+    FOR_EACH (folder, settings->files) {
+        size_t length = strcmp(*folder, "/") == 0 ? 0 : strlen(*folder);
+        if (strncmp(resolved, *folder, length) == 0 && (resolved[length] == '/' || !resolved[length]))
+            return true;
+    }
+    return false;
+}
+
+static bool outside(const Search *search, const char *path) {
+    return error_set(search->error, ERR_FILE_UNREADABLE,
+                     "'%s' is outside the folders that statements may read. Allow one with `sixty up --files DIR`.",
+                     path);
+}
+
+static bool nothing_at(const Search *search, const char *path) {
+    return error_set(search->error, ERR_NO_SUCH_FILE, "There is no file at '%s'.", path);
+}
+
+/* Whether a path exists is told only of the allowed folders. */
+static bool unresolved(const Search *search, const char *path) {
+    char *ancestor = arena_string(search->arena, (Text){path, strlen(path)}), resolved[PATH_MAX] = "/";
+    for (char *slash; (slash = strrchr(ancestor, '/')) && slash > ancestor;) {
+        *slash = 0;
+        if (realpath(ancestor, resolved))
+            return is_allowed(search->settings, resolved) ? nothing_at(search, path) : outside(search, path);
+    }
+    return outside(search, path);
+}
+
+static bool add_file(const Search *search, const char *resolved, const struct stat *status) {
+    if (search->files->count == MOST_FILES)
+        return error_set(search->error, ERR_NOT_SUPPORTED, "A statement can read at most %d files.", MOST_FILES);
+    FileEntry *entry = NEW(search->arena, FileEntry);
+    file_entry__init(entry);
+    entry->path = arena_printf(search->arena, "%s", resolved);
+    entry->bytes = status->st_size;
+    LIST_PUSH(search->arena, *search->files, entry);
+    return true;
+}
+
+static int is_visible(const struct dirent *entry) { return entry->d_name[0] != '.' && entry->d_name[0] != '_'; }
+
+static bool visit(const Search *search, const char *path, uint32_t depth);
+
+static bool visit_folder(const Search *search, const char *path, uint32_t depth) {
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_visible, alphasort);
+    if (count < 0)
+        return error_set(search->error, ERR_FILE_UNREADABLE, "Cannot list '%s': %s.", path, g_strerror(errno));
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        g_autofree char *child = g_build_filename(path, entries[i]->d_name, NULL);
+        ok = ok && visit(search, child, depth + 1);
+        free(entries[i]);
+    }
+    free(entries);
+    return ok;
+}
+
+/* Links to folders are not followed below the location itself, as they could make a loop. */
+static bool visit(const Search *search, const char *path, uint32_t depth) {
+    struct stat status;
+    if (depth && lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return depth < DEEPEST_FOLDER ? visit_folder(search, path, depth)
+                                      : error_set(search->error, ERR_FILE_UNREADABLE, "'%s' lies too deep.", path);
+    if (depth && search->pattern && fnmatch(search->pattern, path, 0) != 0)
+        return true;
+    g_autofree char *resolved = realpath(path, NULL);
+    if (!resolved || stat(resolved, &status) != 0)
+        return unresolved(search, path);
+    if (!is_allowed(search->settings, resolved))
+        return outside(search, path);
+    if (S_ISREG(status.st_mode))
+        return (!depth && search->pattern) || add_file(search, resolved, &status);
+    return depth || !S_ISDIR(status.st_mode) || visit_folder(search, path, depth);
+}
+
+/* Only * is special, and a backslash makes it plain. Sets the pattern, and returns the path before the first *. */
+static char *split_pattern(Search *search, const char *location) {
+    char *pattern = arena_alloc(search->arena, 2 * strlen(location) + 1), *pattern_end = pattern;
+    char *start = arena_alloc(search->arena, strlen(location) + 1), *start_end = start;
+    for (const char *at = location; *at; at++) {
+        bool wild = *at == '*';
+        at += at[0] == '\\' && at[1] == '*';
+        if (wild)
+            search->pattern = pattern;
+        else if (strchr("*?[\\", *at))
+            *pattern_end++ = '\\';
+        if (*at != '/' || at[1] != '/')
+            *pattern_end++ = *at;
+        if (!search->pattern && (*at != '/' || at[1] != '/'))
+            *start_end++ = *at;
+    }
+    *pattern_end = *start_end = 0;
+    if (search->pattern)
+        strrchr(start, '/')[1] = 0;
+    return start;
+}
+
+bool location_expand(Arena *arena, const Settings *settings, const char *location, FileEntries *files, Error *error) {
+    Search search = {arena, settings, NULL, files, error};
+    if (strstr(location, "://"))
+        return error_set(error, ERR_NOT_SUPPORTED, "Loading from a URL is not supported. Give a local path.");
+    if (!settings->files.count || strlen(location) >= PATH_MAX)
+        return outside(&search, location);
+    if (location[0] != '/')
+        location = arena_printf(arena, "%s/%s", settings->files.items[0], location);
+    uint32_t before = files->count;
+    return visit(&search, split_pattern(&search, location), 0) &&
+           (files->count > before || nothing_at(&search, location));
+}

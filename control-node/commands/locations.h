@@ -1,0 +1,11 @@
+/* locations.h: the files that a location names, inside the folders that --files allows. */
+#pragma once
+#include "common/base/settings.h"
+#include "proto/plan.pb-c.h"
+
+typedef LIST(FileEntry *) FileEntries;
+
+/* Appends the files of a path, a folder or a pattern, in the order of their names. Fails if there are none.
+ * A relative path starts from the first allowed folder. */
+MUST_CHECK bool location_expand(Arena *arena, const Settings *settings, const char *location, FileEntries *files,
+                                Error *error);

@@ -1,0 +1,222 @@
+/* rows.c: runs plans, and turns what they write into new versions of tables. */
+#include "control-node/commands/compaction.h"
+#include "control-node/dsql/dispatch.h"
+#include "control-node/dsql/explain.h"
+#include "control-node/optimizer/optimizer.h"
+
+Query *query_new(Arena *arena) {
+    Query *query = NEW(arena, Query);
+    query->arena = arena;
+    return query;
+}
+
+Rel *scan_of(Query *query, const Table *table) {
+    Rel *scan = rel_new(query, REL_TABLE, NULL);
+    scan->table.table = table;
+    FOR_EACH (column, table->columns) {
+        LIST_PUSH(query->arena, scan->table.positions, scan->columns.count);
+        LIST_PUSH(query->arena, scan->columns, query_add_column(query, column->name, column->type, column->nullable));
+    }
+    return scan;
+}
+
+static bool adopt_parts(Job *job, const Query *query, Part **written) {
+    for (uint32_t i = 0; i < query->targets.count; i++) {
+        if (query->targets.items[i].kind == TARGET_CLIENT || !written[i])
+            continue;
+        if (!(written[i] = transaction_adopt_part(job->transaction, written[i])))
+            return FAIL(job, ERR_INTERNAL, "A node answered with a part that was not asked for.");
+        if (!written[i]->rows)
+            written[i] = NULL;
+    }
+    return true;
+}
+
+bool job_run(Job *job, Query *query, Sink *client, Part ***written) {
+    Cluster *cluster = job->context->warehouse->cluster;
+    PlanOptions options = {cluster_node_count(cluster), job->explaining};
+    FOR_EACH (target, query->targets)
+        if (target->kind != TARGET_CLIENT && !job->explaining)
+            target->part_id = transaction_reserve_part(job->transaction);
+    const Plan *plan = optimize(query, options, job->error);
+    if (!plan)
+        return false;
+    if (job->explaining)
+        return (job->explanation = explain_xml(job->arena, plan, job->statement->text, options.node_count, job->error));
+    Dispatch dispatch = {.plan = plan,
+                         .client = client,
+                         .host = job->context->host,
+                         .cancelled = job->context->cancelled,
+                         .arena = job->arena,
+                         .written = NEW_ARRAY(job->arena, Part *, query->targets.count)};
+    if (!dispatch_run(cluster, &dispatch, job->error))
+        return false;
+    if (!written)
+        return true;
+    *written = dispatch.written;
+    return adopt_parts(job, query, dispatch.written);
+}
+
+typedef struct {
+    Sink sink;
+    Arena *arena;
+    Value value;
+} ValueSink;
+
+static bool keep_value(Sink *sink, Batch *batch, UNUSED Error *error) {
+    ValueSink *keeper = (ValueSink *)sink;
+    if (batch->rows && batch->column_count) {
+        const Vector *column = batch_column(batch, 0);
+        keeper->value = value_copy(keeper->arena, column->type, vector_value(column, batch->rows - 1));
+    }
+    return true;
+}
+
+bool job_run_for_value(Job *job, Query *query, Value *value) {
+    ValueSink keeper = {{keep_value}, job->arena, NULL_VALUE};
+    bool ran = query && job_run(job, query, &keeper.sink, NULL);
+    *value = keeper.value;
+    return ran;
+}
+
+const Expr *bind_stored_value(Job *job, const AstExpr *value, Type type) {
+    BoundScalar bound;
+    if (!bind_scalar(&binding_new(job->context, false)->context, value, &bound, job->error))
+        return NULL;
+    if (!bound.expr)
+        return FAIL_NULL(job, ERR_SUBQUERY_NOT_ALLOWED, "A subquery is not allowed here, only a plain value.");
+    return expr_cast(job->arena, bound.expr, type, CAST_STORE, NULL, job->error);
+}
+
+bool evaluate_stored_value(Job *job, const AstExpr *value, Type type, Value *result) {
+    const Expr *expr = bind_stored_value(job, value, type);
+    return expr && expr_evaluate(job->arena, expr, job->context->host, result, job->error);
+}
+
+static Part *part_at(Part **written, int32_t target) { return target < 0 ? NULL : written[target]; }
+
+static PartList parts_for(Job *job, const WrittenTable *table, Part **written) {
+    PartList parts = {0};
+    int32_t targets[] = {table->insert_target, table->delete_target};
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        if (part_at(written, targets[i]))
+            LIST_PUSH(job->arena, parts, written[targets[i]]);
+    return parts;
+}
+
+static bool check_constraints(Job *job, const WrittenTable *table, Part *inserted) {
+    const Table *added =
+        inserted ? transaction_table_subset(job->transaction, table->object->table, (PartList){&inserted, 1}) : NULL;
+    CheckList checks = {0};
+    if (!bind_write_checks(command_bind_context(job->context), table, added, &checks, job->error))
+        return false;
+    Value ignored;
+    FOR_EACH (check, checks)
+        if (!job_run_for_value(job, *check, &ignored))
+            return false;
+    return true;
+}
+
+static bool apply_parts(Job *job, const BoundWrite *write, Part **written) {
+    LIST(const WrittenTable *) changed = {0};
+    FOR_EACH (table, write->tables) {
+        PartList parts = parts_for(job, table, written);
+        if (!parts.count)
+            continue;
+        transaction_change_parts(job->transaction, table->object->table->id, (PartChange){parts});
+        LIST_PUSH(job->arena, changed, table);
+    }
+    FOR_EACH (table, changed)
+        if (!check_constraints(job, *table, part_at(written, (*table)->insert_target)))
+            return false;
+    FOR_EACH (table, changed)
+        if (!compact_own_parts(job, (*table)->object->table->id))
+            return false;
+    return true;
+}
+
+bool apply_write(Job *job, const BoundWrite *write) {
+    ValueSink count = {{keep_value}, job->arena, {.integer = 0}};
+    Sink *client = &count.sink;
+    if (write->result.columns.count && !job->explaining)
+        client = job->context->open_result(job->context, &write->result);
+    Part **written = NULL;
+    if (!job_run(job, write->query, client, &written))
+        return false;
+    if (!written)
+        return true;
+    const Part *counted = part_at(written, write->counted_target);
+    job->rows = write->counted_target == COUNT_IS_RESULT ? (uint64_t)count.value.integer : counted ? counted->rows : 0;
+    return apply_parts(job, write, written);
+}
+
+/* Moves an IDENTITY's counter past every value in the table. */
+static bool catch_up_identity(Job *job, uint32_t table_id) {
+    const Object *object = transaction_object(job->transaction, table_id);
+    Query *query = query_new(job->arena);
+    Rel *scan = scan_of(query, &object->table), *extreme = rel_new(query, REL_AGGREGATE, scan);
+    Aggregate call = {object->numbering.step > 0 ? AGGREGATE_KIND__MAX : AGGREGATE_KIND__MIN};
+    LIST_PUSH(job->arena, call.args, query_column(query, scan->columns.items[table_identity_position(&object->table)]));
+    LIST_PUSH(job->arena, extreme->aggregate.calls, call);
+    LIST_PUSH(job->arena, extreme->columns, query_add_column(query, NULL, object->numbering.type, true));
+    LIST_PUSH(job->arena, query->targets, (Target){TARGET_CLIENT, extreme, extreme->columns});
+    Value value;
+    if (!job_run_for_value(job, query, &value))
+        return false;
+    if (!value.is_null)
+        transaction_note_number(job->transaction, object, value);
+    return true;
+}
+
+bool insert_rows(Job *job, const Object *table, InsertRows rows) {
+    Binding *binding = job_binding(job);
+    binding->context.row_limit = 0;
+    BoundWrite write;
+    if (!bind_insert_rows(&binding->context, bind_object_of(job->context, table), rows, &write, job->error) ||
+        !apply_write(job, &write))
+        return false;
+    return !rows.keeps_identity || !table->table.identity || job->explaining || catch_up_identity(job, table->id);
+}
+
+bool run_write(Job *job) {
+    BoundWrite write;
+    do {
+        if (!bind_write(&job_binding(job)->context, job->statement, &write, job->error))
+            return false;
+    } while (transaction_must_rebind(job->transaction));
+    return apply_write(job, &write);
+}
+
+bool command_insert_from(CommandContext *context, const AstStatement *insert, const BindObject *rows,
+                         Completion *completion, Error *error) {
+    Job job = job_of(context, insert, error);
+    BoundWrite write;
+    completion->command = COMMAND_INSERT;
+    do {
+        if (!bind_insert_from(command_bind_context(context), insert, rows, &write, error))
+            return false;
+    } while (transaction_must_rebind(context->transaction));
+    completion->has_count = apply_write(&job, &write);
+    completion->count = job.rows;
+    return completion->has_count;
+}
+
+void remove_all_rows(Job *job, const Object *table) {
+    transaction_change_parts(job->transaction, table->id, (PartChange){.removed = table->table.parts});
+}
+
+bool run_truncate(Job *job) {
+    const Object *table = table_for_change(job, job->statement->object->name, ERR_NO_TABLE_TO_TRUNCATE);
+    if (!table)
+        return false;
+    ObjectList children = transaction_referencing_tables(job->transaction, &table->table, job->arena);
+    FOR_EACH (child, children)
+        if ((*child)->id != table->id)
+            return FAIL(job, ERR_TRUNCATE_REFERENCED,
+                        "'%s' cannot be truncated, because a foreign key of '%s' refers to it.", table->name,
+                        (*child)->name);
+    remove_all_rows(job, table);
+    if (table->table.identity)
+        transaction_restart_numbers(job->transaction, table->id, table->numbering.start, false);
+    return true;
+}

@@ -1,0 +1,111 @@
+/* sysviews.c: finds a system view by name and makes its rows. */
+#include <stdlib.h>
+
+#include "control-node/sysviews/view.h"
+
+static Type type_of_letter(char letter, Collation collation) {
+    switch (letter) {
+    case 'S':
+        return type_text(TYPE_NVARCHAR, 128, collation);
+    case 's':
+        return type_text(TYPE_NVARCHAR, 4000, collation);
+    case 'x':
+        return type_text(TYPE_NVARCHAR, LENGTH_MAX, collation);
+    case 'a':
+        return type_text(TYPE_VARCHAR, 20, collation);
+    case 'c':
+        return type_text(TYPE_CHAR, 2, collation);
+    default: {
+        static const char letters[] = "vdbthil";
+        static const TypeId ids[] = {TYPE_VARIANT,  TYPE_DATETIME, TYPE_BIT,   TYPE_TINYINT,
+                                     TYPE_SMALLINT, TYPE_INT,      TYPE_BIGINT};
+        return type_of(ids[strchr(letters, letter) - letters]);
+    }
+    }
+}
+
+static void declare_columns(Rows *rows, const char *columns) {
+    char *rest = arena_string(rows->arena, text_of(columns));
+    for (char *name; (name = strsep(&rest, " "));) {
+        char *letter = strchr(name, ':');
+        *letter++ = 0;
+        Type type = type_of_letter(*letter, rows->database->collation);
+        Value fixed = NULL_VALUE;
+        if (!letter[1])
+            LIST_PUSH(rows->arena, rows->varying, rows->columns.count);
+        else if (letter[2])
+            fixed = type_is_text(type) ? string(letter + 2) : number(strtoll(letter + 2, NULL, 10));
+        LIST_PUSH(rows->arena, rows->columns, (ResultColumn){name, type, true});
+        LIST_PUSH(rows->arena, rows->fixed, fixed);
+    }
+}
+
+void rows_add(Rows *rows, const Value *values, uint32_t count) {
+    assert(count == rows->varying.count);
+    uint32_t first = rows->cells.count;
+    FOR_EACH (fixed, rows->fixed)
+        LIST_PUSH(rows->arena, rows->cells, *fixed);
+    for (uint32_t i = 0; i < count; i++)
+        rows->cells.items[first + rows->varying.items[i]] = values[i];
+}
+
+ObjectList stored_schemas(Rows *rows) {
+    return transaction_children(rows->transaction, rows->database->id, rows->arena);
+}
+
+static void add_objects(Rows *rows, const SystemView *view, ObjectList objects) {
+    FOR_EACH (object, objects)
+        view->of_object(rows, *object);
+}
+
+static void fill(Rows *rows, const SystemView *view) {
+    if (view->fill)
+        view->fill(rows);
+    if (!view->of_object)
+        return;
+    ObjectList schemas = stored_schemas(rows);
+    FOR_EACH (schema, schemas)
+        add_objects(rows, view, transaction_children(rows->transaction, (*schema)->id, rows->arena));
+    if (rows->database->id == TEMPDB_ID)
+        add_objects(rows, view, transaction_temporary_tables(rows->transaction, rows->arena));
+}
+
+static const SystemView *find_in(const SystemView *views, const char *name) {
+    for (; views->name; views++)
+        if (names_equal(views->name, name))
+            return views;
+    return NULL;
+}
+
+/* The old views, such as sysobjects, are found in dbo too. */
+static const SystemView *find_view(ObjectName name) {
+    if (name.schema && names_equal(name.schema, "INFORMATION_SCHEMA"))
+        return find_in(INFORMATION_SCHEMA_VIEWS, name.name);
+    const SystemView *view = find_in(OBJECT_VIEWS, name.name);
+    view = view ? view : find_in(TABLE_VIEWS, name.name);
+    if (!view || (name.schema && names_equal(name.schema, "sys")))
+        return view;
+    bool is_old = strncmp(view->name, "sys", 3) == 0 && !strchr(view->name, '_');
+    return is_old && (!name.schema || names_equal(name.schema, "dbo")) ? view : NULL;
+}
+
+const BindObject *sysviews_read(Transaction *transaction, Arena *arena, ObjectName name) {
+    const SystemView *view = find_view(name);
+    if (!view)
+        return NULL;
+    Rows rows = {transaction, arena,
+                 name.database ? transaction_find_database(transaction, name.database)
+                               : transaction_object(transaction, transaction_database(transaction)->id)};
+    if (!rows.database)
+        return NULL;
+    declare_columns(&rows, view->columns);
+    fill(&rows, view);
+    BindObject *object = NEW(arena, BindObject);
+    *object = (BindObject){.kind = BIND_SYSTEM_VIEW,
+                           .name = {rows.database->name, name.schema ? name.schema : "sys", view->name},
+                           .columns = rows.columns.items,
+                           .column_count = rows.columns.count,
+                           .row_count = rows.cells.count / rows.columns.count,
+                           .cells = rows.cells.items};
+    return object;
+}

@@ -1,0 +1,90 @@
+/* view.h: how a system view is declared and filled. */
+#pragma once
+#include "common/types/collation.h"
+#include "control-node/sysviews/sysviews.h"
+
+typedef struct Rows Rows;
+
+/* `columns` lists "name:T" with spaces between. T is one letter:
+ *   S sysname, s nvarchar(4000), x nvarchar(max), a varchar(20), c char(2), v sql_variant, d datetime,
+ *   b bit, t tinyint, h smallint, i int, l bigint.
+ * A column that is the same in every row is "name:T=value", or "name:T=" for NULL. A row gives only the others. */
+typedef struct {
+    const char *name, *columns;
+    void (*of_object)(Rows *rows, const Object *object); /* is called for each object of the database, or else */
+    void (*fill)(Rows *rows);                            /* once; a view with neither is empty */
+} SystemView;
+
+/* Each ends with an entry that has no name. */
+extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], INFORMATION_SCHEMA_VIEWS[];
+
+struct Rows {
+    Transaction *transaction;
+    Arena *arena;
+    const Object *database;
+    LIST(ResultColumn) columns;
+    LIST(Value) fixed;    /* for each column */
+    PositionList varying; /* the columns that a row gives */
+    LIST(Value) cells;
+};
+
+void rows_add(Rows *rows, const Value *values, uint32_t count);
+#define ROW(rows, ...) rows_add(rows, (Value[]){__VA_ARGS__}, COUNT_OF(((Value[]){__VA_ARGS__})))
+
+/* The database's schemas that can hold objects. */
+ObjectList stored_schemas(Rows *rows);
+
+static inline Value number(int64_t integer) { return (Value){.integer = integer}; }
+static inline Value number_if(bool known, int64_t integer) { return known ? number(integer) : NULL_VALUE; }
+static inline Value string(const char *text) { return text ? (Value){.text = text_of(text)} : NULL_VALUE; }
+
+/* The ids of temporary objects are negative. */
+static inline Value id_of(uint32_t id) { return number((int32_t)id); }
+
+/* describe.c: how SQL Server names and numbers things. */
+
+typedef struct {
+    const char *code, *description;
+} ObjectType;
+
+/* An object, or a constraint of a table, as sys.objects has it. */
+typedef struct {
+    const Object *object;
+    uint32_t id;
+    const char *name;
+    ObjectType type;
+    bool system_named;
+    const char *definition; /* of a module, a CHECK or a default */
+} Listed;
+typedef LIST(Listed) ListedObjects;
+
+/* The object, unless it is an alias type, and then its constraints. */
+ListedObjects listed_with(Arena *arena, const Object *object);
+
+typedef struct {
+    const char *name;
+    int32_t id;
+} FixedSchema;
+extern const FixedSchema FIXED_SCHEMAS[4];
+
+int32_t schema_number(const Object *schema);
+int32_t schema_number_of(Transaction *transaction, const Object *object);
+const char *schema_name_of(Transaction *transaction, const Object *object);
+
+typedef struct {
+    const char *name;
+    int32_t system_id, user_id;
+    Type type; /* at its largest */
+} SystemType;
+extern const SystemType SYSTEM_TYPES[];
+extern const uint32_t SYSTEM_TYPE_COUNT;
+
+/* "table" for the TYPE_NULL of a table-valued parameter. */
+SystemType system_type_of(Type type, bool is_numeric);
+
+/* The ids of user types are their objects' plus this. */
+enum { USER_TYPE_OFFSET = 256 };
+
+const char *collation_of(const Object *database, Type type); /* NULL unless it is text */
+Value variant_of_number(Arena *arena, Type type, Int128 value);
+const char *parenthesized(Arena *arena, const char *text); /* NULL for NULL */
