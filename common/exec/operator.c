@@ -16,6 +16,9 @@ const OperatorClass *operator_class(OperatorKind kind) {
         [OPERATOR_KIND__SORT] = &SORT_OPERATOR,
         [OPERATOR_KIND__UNION_ALL] = &UNION_OPERATOR,
         [OPERATOR_KIND__UNNEST] = &UNNEST_OPERATOR,
+        [OPERATOR_KIND__WINDOW] = &WINDOW_OPERATOR,
+        [OPERATOR_KIND__RECURSE] = &RECURSE_OPERATOR,
+        [OPERATOR_KIND__NEWEST] = &NEWEST_OPERATOR,
     };
     return (size_t)kind < COUNT_OF(CLASSES) ? CLASSES[kind] : NULL;
 }
