@@ -99,8 +99,9 @@ struct Rel {
             LIST(uint32_t) positions; /* for each column, its position in the source's */
         } shared;
         struct {
-            JoinKind kind; /* INNER, LEFT, FULL, SEMI, ANTI or MARK, which defines a TYPE_BOOLEAN column */
-            bool lateral;  /* never FULL */
+            JoinKind kind;    /* INNER, LEFT, FULL, SEMI, ANTI or MARK, which defines a TYPE_BOOLEAN column */
+            bool lateral;     /* never FULL */
+            bool is_subquery; /* of an expression, so it neither repeats nor drops a left row */
             JoinHint hint;
             /* MARK, for IN and ANY: a comparison of a left value with a right one. The mark is then true if it is
              * true for a matching row, else NULL if it is NULL for one, else false. Without it, the mark is EXISTS. */

@@ -69,6 +69,7 @@ typedef struct {
     int32_t insert_target, delete_target; /* indexes into the query's targets, or -1 */
     bool adds_rows, removes_rows;         /* beyond replacing rows by their updates */
     const bool *assigned;                 /* for each column, whether an update may change it; NULL if none does */
+    const char *verb;                     /* the statement's, for messages */
 } WrittenTable;
 
 enum { COUNT_IS_RESULT = -1 };

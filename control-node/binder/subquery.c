@@ -1,0 +1,121 @@
+/* subquery.c: each subquery becomes a lateral join, and the expression reads the column that the join adds. */
+#include "control-node/binder/binding.h"
+
+static bool has_at_most_one_row(const Rel *rel) {
+    switch (rel->kind) {
+    case REL_VALUES:
+        return rel->values.rows <= 1;
+    case REL_AGGREGATE:
+        return !rel->aggregate.keys.count && !rel->aggregate.sets.count;
+    case REL_LIMIT:
+        return rel->limit.count <= 1 || has_at_most_one_row(rel->inputs.items[0]);
+    case REL_JOIN:
+        return rel->join.kind != JOIN_KIND__FULL && has_at_most_one_row(rel->inputs.items[0]) &&
+               (rel->join.kind >= JOIN_KIND__SEMI || has_at_most_one_row(rel->inputs.items[1]));
+    case REL_FILTER:
+    case REL_PROJECT:
+    case REL_WINDOW:
+        return has_at_most_one_row(rel->inputs.items[0]);
+    default:
+        return false;
+    }
+}
+
+/* A second row is an error only where the value is read, so a CASE can protect the subquery. */
+static const Expr *only_value(const Site *site, Rows rows) {
+    Binder *binder = site->binder;
+    Block block = {.is_grouped = true};
+    Accumulator group = group_accumulator(binder, &block);
+    const Expr *value = rows.fields.items[0].value;
+    const Expr *count = group.add(&group, (Aggregate){AGGREGATE_KIND__COUNT_ROWS}, type_of(TYPE_BIGINT));
+    Aggregate any = {AGGREGATE_KIND__ANY};
+    LIST_PUSH(binder->arena, any.args, value);
+    value = group.add(&group, any, value->type);
+    steps_join(binder, site->steps, JOIN_KIND__INNER, block_group(binder, &block, rows.rel));
+    return make_guard(binder, value, make_compare(binder, COMPARE_GT, count, make_int(binder, 1)), ERR_SUBQUERY_ROWS,
+                      make_text(binder, "Subquery returned more than 1 value. This is not permitted when the subquery "
+                                        "follows =, !=, <, <= , >, >= or when the subquery is used as an expression."));
+}
+
+static const Expr *scalar_value(const Site *site, Rows rows) {
+    if (is_single_empty_row(rows.rel))
+        return make_typed(site->binder, rows.fields.items[0].value);
+    if (!rows_settle(site->binder, &rows))
+        return NULL;
+    if (!has_at_most_one_row(rows.rel))
+        return only_value(site, rows);
+    steps_join(site->binder, site->steps, JOIN_KIND__LEFT, rows.rel);
+    return make_nullable(site->binder, rows.fields.items[0].value);
+}
+
+static const Expr *mark(const Site *site, Rel *rel, const Expr *test) {
+    Rel *join = steps_join(site->binder, site->steps, JOIN_KIND__MARK, rel);
+    const Expr *found = new_column(site->binder, "found", type_of(TYPE_BOOLEAN), test && test->nullable);
+    join->join.test = test;
+    LIST_PUSH(site->binder->arena, join->columns, found->column);
+    return found;
+}
+
+static Comparison opposite(Comparison comparison) {
+    static const Comparison opposites[] = {COMPARE_NE, COMPARE_EQ, COMPARE_GE, COMPARE_GT, COMPARE_LE, COMPARE_LT};
+    return opposites[comparison];
+}
+
+/* `x < ALL q` is `NOT (x >= ANY q)`. */
+static const Expr *quantified(const Site *site, const AstExpr *expr, Rows rows) {
+    Binder *binder = site->binder;
+    Site fixed = *site;
+    fixed.live = (FieldList){0};
+    const Expr *left = bind_expr(&fixed, expr->args.items[0]);
+    if (!left || !rows_settle(binder, &rows))
+        return NULL;
+    if (left->is_volatile || left->needs_host)
+        left = steps_column(binder, site->steps, left);
+    Comparison comparison = expr->kind == AST_IN_QUERY ? COMPARE_EQ : comparison_of(expr->op);
+    const Expr *test = make_compare(binder, expr->kind == AST_ALL ? opposite(comparison) : comparison, left,
+                                    rows.fields.items[0].value);
+    if (!test)
+        return NULL;
+    const Expr *found = mark(site, rows.rel, test);
+    return expr->negated || expr->kind == AST_ALL ? make_not(binder, found) : found;
+}
+
+static bool check_place(const Site *site, uint32_t line) {
+    Binder *binder = site->binder;
+    switch (site->clause) {
+    case CLAUSE_AGGREGATE:
+        return bind_fail(binder, line, ERR_NESTED_AGGREGATE,
+                         "Cannot perform an aggregate function on an expression containing an aggregate or a "
+                         "subquery.");
+    case CLAUSE_GROUP:
+        return bind_fail(binder, line, ERR_AGGREGATE_IN_GROUP_BY,
+                         "Cannot use an aggregate or a subquery in an expression used for the group by list of a GROUP "
+                         "BY clause.");
+    case CLAUSE_RULE:
+        return bind_fail(binder, line, ERR_SUBQUERY_NOT_ALLOWED,
+                         "Subqueries are not allowed in this context. Only scalar expressions are allowed.");
+    default:
+        return site->steps->rels.count < REL_DEPTH_LIMIT ||
+               bind_fail(binder, line, ERR_PLAN_TOO_COMPLEX,
+                         "The query is too complex to plan: one clause has too many subqueries.");
+    }
+}
+
+const Expr *bind_subquery(const Site *site, const AstExpr *expr) {
+    Binder *binder = site->binder;
+    Rows rows;
+    /* A subquery is never a statement's outermost query, even where the statement has no other. */
+    uint32_t query_depth = binder->query_depth;
+    binder->query_depth = MAX(query_depth, 1);
+    bool bound = check_place(site, expr->line) && bind_query(binder, site, expr->query, &rows);
+    binder->query_depth = query_depth;
+    if (!bound)
+        return NULL;
+    if (expr->kind == AST_EXISTS)
+        return mark(site, rows.rel, NULL);
+    if (rows.fields.count != 1)
+        return bind_fail(binder, expr->line, ERR_SUBQUERY_COLUMNS,
+                         "Only one expression can be specified in the select list when the subquery is not introduced "
+                         "with EXISTS.");
+    return expr->kind == AST_SUBQUERY ? scalar_value(site, rows) : quantified(site, expr, rows);
+}

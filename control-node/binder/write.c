@@ -1,0 +1,62 @@
+/* write.c: the entry points for statements that change rows. */
+#include "control-node/binder/writing.h"
+
+static Writer writer_new(const BindContext *context, const char *verb, BoundWrite *bound, Error *error) {
+    Writer writer = {binder_new(context, error), bound, verb};
+    *bound = (BoundWrite){writer.binder.query, .counted_target = COUNT_IS_RESULT};
+    return writer;
+}
+
+static bool writer_finish(Writer *writer) {
+    if (!writer->client.rel)
+        return true;
+    if (writer->bound->result.columns.count)
+        writer->bound->counted_target = (int32_t)writer->binder.query->targets.count;
+    return add_target(&writer->binder, writer->client);
+}
+
+static bool bind_statement(const BindContext *context, const AstStatement *statement, const BindObject *executed,
+                           BoundWrite *bound, Error *error) {
+    static const char *const verbs[] = {"INSERT", "UPDATE", "DELETE", "MERGE"};
+    Writer writer = writer_new(context, verbs[statement->kind - AST_INSERT], bound, error);
+    const AstWrite *write = statement->write;
+    if (!apply_options(&writer.binder, statement->options, &bound->label) || !declare_ctes(&writer.binder, write->with))
+        return false;
+    bool done = statement->kind == AST_INSERT  ? bind_insert(&writer, write, executed)
+                : statement->kind == AST_MERGE ? bind_merge(&writer, write)
+                                               : bind_update_or_delete(&writer, write, statement->kind == AST_DELETE);
+    return done && writer_finish(&writer);
+}
+
+bool bind_write(const BindContext *context, const AstStatement *statement, BoundWrite *bound, Error *error) {
+    return bind_statement(context, statement, NULL, bound, error);
+}
+
+bool bind_insert_from(const BindContext *context, const AstStatement *insert, const BindObject *rows, BoundWrite *bound,
+                      Error *error) {
+    return bind_statement(context, insert, rows, bound, error);
+}
+
+bool bind_insert_rows(const BindContext *context, const BindObject *table, InsertRows rows, BoundWrite *bound,
+                      Error *error) {
+    Writer writer = writer_new(context, "INSERT", bound, error);
+    Binder *binder = &writer.binder;
+    bound->query = binder->query = rows.query;
+    rows.query->targets.count = 0;
+    Change change;
+    if (!change_open(&writer, table, &change))
+        return false;
+    change.rel = rows.rel;
+    const uint32_t *positions = rows.positions;
+    if (!positions &&
+        !(positions = insert_positions(&change, NULL, (AstIdentifiers){0}, rows.columns.count, INSERT_FROM_QUERY)))
+        return false;
+    const Expr **values = RAW_ARRAY(binder->arena, const Expr *, rows.columns.count);
+    for (uint32_t i = 0; i < rows.columns.count; i++)
+        values[i] = query_column(rows.query, rows.columns.items[i]);
+    change.new_row = inserted_row(&change, positions, values, rows.columns.count, rows.keeps_identity);
+    change.stores = expr_boolean(binder->arena, true);
+    change.adds_rows = true;
+    return change.new_row && change_complete_row(&change) &&
+           change_emit(&change, NULL, NULL, (Scope){0}, (FieldList){0}) && writer_finish(&writer);
+}
