@@ -8,6 +8,7 @@
 #include "control-node/catalog/catalog.h"
 #include "control-node/cluster/cluster.h"
 #include "control-node/commands/compactor.h"
+#include "control-node/session/startup.h"
 #include "control-node/tds/server.h"
 
 static void serve(const Warehouse *warehouse, Loop *loop) {
@@ -16,8 +17,10 @@ static void serve(const Warehouse *warehouse, Loop *loop) {
     loop_start(loop);
     cluster_open(warehouse->cluster, warehouse->catalog);
     log_line("Accepting logins on port %u.", warehouse->settings->port);
+    Startup *startup = startup_begin(warehouse);
     daemon_serve();
     cluster_close(warehouse->cluster);
+    startup_end(startup);
     compactor_stop(compactor);
     loop_halt(loop);
 }
