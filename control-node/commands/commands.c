@@ -70,7 +70,7 @@ static bool explain(Job *job) {
                            job->error) &&
                job_run(job, bound.query, NULL, NULL);
     }
-    bool executes = statement->kind == AST_INSERT && statement->write->execute;
+    bool executes = statement->kind == AST_INSERT && (statement->write->execute || statement->write->is_bulk);
     if (executes || !(handlers[statement->kind].counts_rows || is_ctas(statement)))
         return FAIL(job, ERR_NOT_SUPPORTED,
                     "EXPLAIN takes SELECT, INSERT, UPDATE, DELETE, MERGE, COPY INTO or CREATE TABLE AS SELECT.");

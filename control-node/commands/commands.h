@@ -4,7 +4,7 @@
 #include "common/expr/evaluate.h"
 #include "control-node/binder/binder.h"
 #include "control-node/catalog/transaction.h"
-#include "control-node/session/session.h"
+#include "control-node/session/bulk_copy.h"
 
 /* What one statement needs of its session. It must stay in place while what was bound with it is in use. */
 typedef struct CommandContext CommandContext;
@@ -18,6 +18,7 @@ struct CommandContext {
     uint64_t row_limit;             /* SET ROWCOUNT, or 0 */
     bool nulls_are_equal;           /* SET ANSI_NULLS OFF */
     uint32_t identity_insert_table; /* the id of the table for which SET IDENTITY_INSERT is on, or 0 */
+    BulkSource *bulk_source;        /* for INSERT BULK, which without it only checks its names */
     /* Called at most once, before a write with OUTPUT or `SET @x =` runs. Returns where its rows go. */
     Sink *(*open_result)(CommandContext *context, const BoundResult *result);
 };

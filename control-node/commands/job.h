@@ -94,6 +94,7 @@ void remove_all_rows(Job *job, const Object *table);
 bool run_write(Job *job);
 bool run_truncate(Job *job);
 bool run_copy(Job *job);
+bool run_bulk_insert(Job *job);
 bool run_create_table(Job *job);
 bool run_select_into(Job *job);
 bool run_create_table_type(Job *job);

@@ -179,6 +179,8 @@ bool insert_rows(Job *job, const Object *table, InsertRows rows) {
 }
 
 bool run_write(Job *job) {
+    if (job->statement->write->is_bulk)
+        return run_bulk_insert(job);
     BoundWrite write;
     do {
         if (!bind_write(&job_binding(job)->context, job->statement, &write, job->error))

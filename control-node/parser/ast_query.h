@@ -175,6 +175,7 @@ typedef struct {
     AstIdentifiers columns; /* INSERT */
     AstQuery *source;       /* INSERT; NULL for DEFAULT VALUES and EXEC */
     AstStatement *execute;  /* INSERT ... EXEC */
+    bool is_bulk;           /* INSERT BULK, with its WITH as the statement's options */
 
     AstAssignments assignments; /* UPDATE */
     AstTables from;             /* UPDATE and DELETE; MERGE's USING */

@@ -40,9 +40,30 @@ static void read_outputs(Parser *p, AstWrite *write) {
     }
 }
 
+/* The columns' types are passed over, because the rows come with their own. */
+static void read_insert_bulk(Parser *p, AstStatement *statement) {
+    AstWrite *write = statement->write = NEW(p->arena, AstWrite);
+    write->is_bulk = true;
+    write->target = new_table(p, AST_TABLE_NAMED);
+    write->target->name = read_table_name(p);
+    expect(p, "(");
+    do {
+        LIST_PUSH(p->arena, write->columns, take_identifier(p));
+        read_type(p);
+        read_collation(p);
+        if (!accept(p, "NULL"))
+            accept(p, "NOT NULL");
+    } while (accept(p, ","));
+    expect(p, ")");
+    if (accept(p, "WITH"))
+        statement->options = read_options(p);
+}
+
 void read_insert(Parser *p, AstStatement *statement) {
-    if (at(p, "BULK"))
-        refuse(p, "bulk copy (INSERT BULK)");
+    if (accept(p, "BULK")) {
+        read_insert_bulk(p, statement);
+        return;
+    }
     AstWrite *write = read_target(p, statement, "INTO");
     write->columns = read_column_list(p);
     read_outputs(p, write);

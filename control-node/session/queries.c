@@ -132,6 +132,7 @@ static Sink *open_result(CommandContext *context, const BoundResult *result) {
 static void begin_write(Frame *frame) {
     statement_begin(frame);
     frame->command.open_result = open_result;
+    frame->command.bulk_source = frame->caller ? NULL : frame->session->bulk_source;
     frame->delivery = NULL;
 }
 
@@ -160,6 +161,11 @@ bool run_command(Frame *frame, const AstStatement *statement, Error *error) {
     begin_write(frame);
     if (!end_write(frame, command_run(&frame->command, statement, &completion, error), error))
         return false;
+    if (statement->kind == AST_INSERT && statement->write->is_bulk && !frame->command.bulk_source) {
+        g_free(frame->session->bulk_statement);
+        frame->session->bulk_statement = g_strndup(statement->text.data, statement->text.size);
+        completion = (Completion){0};
+    }
     complete_write(frame, completion);
     return true;
 }

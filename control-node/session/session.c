@@ -34,6 +34,7 @@ static bool start_afresh(Session *session, Error *error) {
 }
 
 static void forget_state(Session *session) {
+    g_clear_pointer(&session->bulk_statement, g_free);
     g_clear_pointer(&session->cursors, g_hash_table_unref);
     g_clear_pointer(&session->context_values, g_hash_table_unref);
     g_clear_pointer(&session->handles, g_hash_table_unref);
@@ -99,6 +100,7 @@ static Frame *begin_request(Session *session, Text batch, Reply *reply) {
     Error error;
     session->reply = reply;
     session->unwinding = UNWIND_NOT;
+    g_clear_pointer(&session->bulk_statement, g_free);
     Program *program = session_program(session, (ProgramSource){batch}, &error);
     Frame *frame = program ? frame_enter(session, NULL, (Callee){program}, &error) : NULL;
     if (program)
@@ -154,6 +156,20 @@ bool session_call(Session *session, const char *procedure, Argument *arguments, 
     *status = has_status ? (int32_t)invocation.result.value.integer : 0;
     end_request(frame);
     return invocation.returned;
+}
+
+void session_bulk_copy(Session *session, BulkSource *source, Reply *reply) {
+    g_autofree char *statement = g_steal_pointer(&session->bulk_statement);
+    if (!statement) {
+        Error error;
+        error_set(&error, ERR_PROTOCOL, "The rows of a bulk copy must follow an INSERT BULK.");
+        session->reply = reply;
+        refuse_request(session, &error);
+        return;
+    }
+    session->bulk_source = source;
+    session_run(session, text_of(statement), reply);
+    session->bulk_source = NULL;
 }
 
 void session_cancel(Session *session) {

@@ -132,6 +132,9 @@ struct Session {
     char context_info[128];
     bool has_context_info;
 
+    char *bulk_statement;    /* the INSERT BULK whose rows may come next, or NULL */
+    BulkSource *bulk_source; /* while they do */
+
     Reply *reply;
     bool inserting_results; /* inside INSERT ... EXEC */
     Unwinding unwinding;

@@ -2,15 +2,9 @@
 #include "control-node/session/system_procedures.h"
 
 #include "control-node/session/built_ins.h"
+#include "control-node/session/driver_procedures.h"
 #include "control-node/session/dynamic.h"
 #include "control-node/session/transactions.h"
-
-struct SystemProcedure {
-    const char *name;
-    const char *parameters, *text;
-    NativeBody *body;
-    bool (*run)(Invocation *invocation, Error *error); /* for one that takes any arguments */
-};
 
 /* NULL for NULL. */
 static const char *string_parameter(Frame *frame, uint32_t slot) {
@@ -109,7 +103,7 @@ const SystemProcedure *system_procedure_find(AstName name) {
     for (size_t i = 0; i < COUNT_OF(procedures); i++)
         if (g_ascii_strcasecmp(procedures[i].name, name.name) == 0)
             return &procedures[i];
-    return NULL;
+    return driver_procedure_find(name.name);
 }
 
 bool system_procedure_run(const SystemProcedure *procedure, Invocation *invocation, Error *error) {

@@ -2,7 +2,12 @@
 #pragma once
 #include "control-node/session/calls.h"
 
-typedef struct SystemProcedure SystemProcedure;
+typedef struct {
+    const char *name;
+    const char *parameters, *text;
+    NativeBody *body;
+    bool (*run)(Invocation *invocation, Error *error); /* for one that takes any arguments */
+} SystemProcedure;
 
 /* NULL if there is none. */
 const SystemProcedure *system_procedure_find(AstName name);

@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-enum { HANDSHAKE_MOST_BYTES = 64 << 10, KEPT_BUFFER_BYTES = 1 << 20 };
+enum { HANDSHAKE_MOST_BYTES = 64 << 10, KEPT_BUFFER_BYTES = 1 << 20, BULK_PIECE_BYTES = 256 << 10 };
 
 void channel_init(Channel *channel, int socket) {
     *channel = (Channel){.socket = socket,
@@ -98,19 +98,18 @@ static void empty_buffer(GString **buffer) {
     g_string_truncate(*buffer, 0);
 }
 
-bool channel_receive(Channel *channel, size_t most_bytes, Message *message) {
-    empty_buffer(&channel->message);
+static bool receive_packets(Channel *channel, size_t most_bytes, Message *message) {
     GString *body = channel->message;
-    *message = (Message){0};
-    for (bool first = true; !(message->status & STATUS_LAST); first = false) {
+    size_t piece_end = 2 * body->len + BULK_PIECE_BYTES; /* doubling, so that a huge row is not decoded too often */
+    while (!(message->status & STATUS_LAST) && (message->type != PACKET_BULK || body->len < piece_end)) {
         uint8_t header[PACKET_HEADER_BYTES];
         if (channel->broken || !read_bytes(channel, (char *)header, sizeof header))
             return false;
         size_t size = (size_t)header[2] << 8 | header[3];
-        if (size < sizeof header)
+        if (size < sizeof header || !header[0])
             return fail(channel);
         size -= sizeof header;
-        if (!first && header[0] != message->type) {
+        if (message->type && header[0] != message->type) {
             if (header[0] != PACKET_ATTENTION)
                 return fail(channel);
             *message = (Message){0}; /* the client gave up in the middle of sending */
@@ -125,6 +124,17 @@ bool channel_receive(Channel *channel, size_t most_bytes, Message *message) {
     }
     message->body = (Text){body->str, message->too_large ? 0 : body->len};
     return true;
+}
+
+bool channel_receive(Channel *channel, size_t most_bytes, Message *message) {
+    empty_buffer(&channel->message);
+    *message = (Message){0};
+    return receive_packets(channel, most_bytes, message);
+}
+
+bool channel_receive_more(Channel *channel, size_t used, size_t most_bytes, Message *message) {
+    g_string_erase(channel->message, 0, (gssize)used);
+    return receive_packets(channel, most_bytes, message);
 }
 
 bool channel_has_input(const Channel *channel) {
@@ -198,6 +208,14 @@ static size_t send_message(Channel *channel, PacketType type, Text body, bool la
 
 void channel_send(Channel *channel, GString *tokens, bool last) {
     g_string_erase(tokens, 0, (gssize)send_message(channel, PACKET_REPLY, (Text){tokens->str, tokens->len}, last));
+}
+
+void channel_flush(Channel *channel, GString *tokens) {
+    channel_send(channel, tokens, false);
+    if (tokens->len)
+        add_packet(channel, PACKET_REPLY, (Text){tokens->str, tokens->len}, false);
+    write_packets(channel);
+    g_string_truncate(tokens, 0);
 }
 
 bool channel_starts_with_tls(Channel *channel) {

@@ -36,11 +36,18 @@ void channel_free(Channel *channel);
 /* False once the client has gone or has broken the framing. */
 MUST_CHECK bool channel_receive(Channel *channel, size_t most_bytes, Message *message);
 
+/* A bulk copy has no limit, so it is received in pieces, of which only the last has STATUS_LAST. This drops the first
+ * `used` bytes of the body and adds the next piece. A cancel makes the message an ATTENTION. */
+MUST_CHECK bool channel_receive_more(Channel *channel, size_t used, size_t most_bytes, Message *message);
+
 /* Whether bytes of another message have already been taken from the socket. */
 bool channel_has_input(const Channel *channel);
 
 /* Sends the full packets that `tokens` holds and removes them, or with `last` everything, as the reply's end. */
 void channel_send(Channel *channel, GString *tokens, bool last);
+
+/* Sends all that `tokens` holds, though the last packet is short and the reply goes on. */
+void channel_flush(Channel *channel, GString *tokens);
 
 /* Whether the client's first byte opens TLS, as in TDS 8. */
 bool channel_starts_with_tls(Channel *channel);

@@ -9,7 +9,7 @@
 #include "control-node/tds/tokens.h"
 #include "control-node/tds/utf16.h"
 
-enum { SHORT_MOST_BYTES = 8000, VARIANT_MOST_BYTES = 8016, DATE_BYTES = 3, OFFSET_BYTES = 2, GUID_BYTES = 16 };
+enum { VARIANT_MOST_BYTES = 8016 };
 
 static const struct {
     uint8_t never_null, or_null, size;
@@ -30,7 +30,15 @@ static const struct {
     [TYPE_ROW_ID] = {WIRE_BIGINT, WIRE_INTEGER_OR_NULL, 8},
 };
 
-static uint32_t time_bytes(int scale) { return scale <= 2 ? 3 : scale <= 4 ? 4 : 5; }
+TypeId wire_fixed_type(WireType wire, uint32_t size) {
+    for (TypeId id = TYPE_BIT; id <= TYPE_DATETIME; id++)
+        if (fixed_types[id].size &&
+            (fixed_types[id].never_null == wire || (fixed_types[id].or_null == wire && fixed_types[id].size == size)))
+            return id;
+    return TYPE_NULL;
+}
+
+uint32_t wire_time_bytes(int scale) { return scale <= 2 ? 3 : scale <= 4 ? 4 : 5; }
 
 static WireColumn variable_column(Type type, WireType fixed, WireType varying, int64_t size) {
     bool is_fixed = type.id == TYPE_CHAR || type.id == TYPE_NCHAR || type.id == TYPE_BINARY;
@@ -44,7 +52,7 @@ static WireColumn calendar_column(Type type, Dialect dialect) {
     enum { TEXT_BYTES = 2 * sizeof "9999-12-31 23:59:59.9999999 +14:00" };
     if (dialect.version < TDS_7_3A)
         return variable_column(type, WIRE_NVARCHAR, WIRE_NVARCHAR, TEXT_BYTES);
-    uint32_t time = time_bytes(type.scale);
+    uint32_t time = wire_time_bytes(type.scale);
     if (type.id == TYPE_DATE)
         return (WireColumn){type, WIRE_DATE, FRAME_BYTE, DATE_BYTES};
     if (type.id == TYPE_TIME)
@@ -112,10 +120,10 @@ static void put_digits(GString *out, const WireColumn *column) {
         put_number(out, column->type.scale, 1);
 }
 
-void wire_describe(GString *out, const WireColumn *column, const ResultColumn *result) {
+void wire_describe(GString *out, const WireColumn *column, bool nullable) {
     enum { FLAG_NULLABLE = 0x01, FLAG_MAYBE_WRITABLE = 0x08 };
     /* Some clients take the flag, not the type, to mean that a number has a length byte. */
-    bool nullable = result->nullable || (column->frame == FRAME_BYTE && fixed_types[column->type.id].size);
+    nullable |= column->frame == FRAME_BYTE && fixed_types[column->type.id].size;
     put_number(out, 0, 4); /* no user type */
     put_number(out, FLAG_MAYBE_WRITABLE | (nullable ? FLAG_NULLABLE : 0), 2);
     put_number(out, column->wire, 1);
@@ -123,11 +131,11 @@ void wire_describe(GString *out, const WireColumn *column, const ResultColumn *r
         put_number(out, column->size, is_variable(column) ? 2 : column->frame == FRAME_LONG ? 4 : 1);
     put_digits(out, column);
     put_collation(out, column);
-    put_name(out, result->name);
 }
 
 static uint64_t datetime2_word(uint64_t ticks, int scale) {
-    return ticks % TICKS_PER_DAY / (uint64_t)ticks_per_unit(scale) | ticks / TICKS_PER_DAY << 8 * time_bytes(scale);
+    return ticks % TICKS_PER_DAY / (uint64_t)ticks_per_unit(scale) | ticks / TICKS_PER_DAY
+                                                                         << 8 * wire_time_bytes(scale);
 }
 
 static uint64_t datetime_word(uint64_t ticks) {

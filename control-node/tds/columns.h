@@ -5,6 +5,8 @@
 #include "control-node/session/reply.h"
 #include "control-node/tds/protocol.h"
 
+enum { SHORT_MOST_BYTES = 8000, DATE_BYTES = 3, OFFSET_BYTES = 2, GUID_BYTES = 16 };
+
 /* What goes before a value's bytes. */
 typedef enum {
     FRAME_NONE,    /* nothing: a fixed type */
@@ -25,8 +27,13 @@ typedef struct {
 
 WireColumn wire_column(Type type, bool nullable, Dialect dialect);
 
-/* Appends the column's entry in TOKEN_COLUMNS. */
-void wire_describe(GString *out, const WireColumn *column, const ResultColumn *result);
+/* The number or old date type that travels as `wire`, in `size` bytes if that has several. TYPE_NULL if none does. */
+TypeId wire_fixed_type(WireType wire, uint32_t size);
+
+uint32_t wire_time_bytes(int scale);
+
+/* Appends the user type, flags and type, as TOKEN_COLUMNS and TOKEN_RETURN_VALUE hold them. */
+void wire_describe(GString *out, const WireColumn *column, bool nullable);
 
 /* Either `words`, whose low `size` bytes are the values, or `bytes`. NULL rows hold leftovers. */
 typedef struct {

@@ -36,6 +36,7 @@ typedef enum {
     TOKEN_COLUMNS = 0x81,
     TOKEN_ERROR = 0xAA,
     TOKEN_INFO = 0xAB,
+    TOKEN_RETURN_VALUE = 0xAC,
     TOKEN_LOGIN_ACK = 0xAD,
     TOKEN_FEATURE_ACK = 0xAE,
     TOKEN_ROW = 0xD1,
@@ -60,6 +61,9 @@ typedef enum {
 } EnvironmentChange;
 
 typedef enum {
+    WIRE_NULL = 0x1F,
+    WIRE_IMAGE = 0x22,
+    WIRE_TEXT = 0x23,
     WIRE_GUID = 0x24,
     WIRE_INTEGER_OR_NULL = 0x26,
     WIRE_DATE = 0x28,
@@ -76,8 +80,10 @@ typedef enum {
     WIRE_DATETIME = 0x3D,
     WIRE_FLOAT = 0x3E,
     WIRE_VARIANT = 0x62,
+    WIRE_NTEXT = 0x63,
     WIRE_BIT_OR_NULL = 0x68,
     WIRE_DECIMAL = 0x6A,
+    WIRE_NUMERIC = 0x6C,
     WIRE_FLOAT_OR_NULL = 0x6D,
     WIRE_MONEY_OR_NULL = 0x6E,
     WIRE_DATETIME_OR_NULL = 0x6F,
@@ -89,6 +95,9 @@ typedef enum {
     WIRE_CHAR = 0xAF,
     WIRE_NVARCHAR = 0xE7,
     WIRE_NCHAR = 0xEF,
+    WIRE_USER_DEFINED = 0xF0,
+    WIRE_XML = 0xF1,
+    WIRE_TABLE = 0xF3,
 } WireType;
 
 typedef struct {

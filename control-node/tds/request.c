@@ -5,38 +5,12 @@
 #include <string.h>
 
 #include "common/types/collation.h"
+#include "control-node/tds/incoming.h"
 #include "control-node/tds/utf16.h"
-
-/* Reading past the end gives zeros and sets `overran`, so a decoder checks once, when it is done. */
-typedef struct {
-    Text message;
-    size_t at;
-    bool overran;
-} Reader;
-
-static Text take_bytes(Reader *reader, size_t size) {
-    if (reader->at > reader->message.size || size > reader->message.size - reader->at) {
-        reader->overran = true;
-        return TEXT("");
-    }
-    reader->at += size;
-    return (Text){reader->message.data + reader->at - size, size};
-}
-
-static uint32_t take_number(Reader *reader, size_t size) {
-    Text bytes = take_bytes(reader, size);
-    uint32_t number = 0;
-    memcpy(&number, bytes.data, bytes.size);
-    return number;
-}
 
 static uint32_t number_at(Reader *reader, size_t at, size_t size) {
     reader->at = at;
     return take_number(reader, size);
-}
-
-static bool ended_in_time(const Reader *reader, const char *what, Error *error) {
-    return !reader->overran || error_set(error, ERR_PROTOCOL, "The client's %s message is cut short.", what);
 }
 
 bool request_read_prelogin(Text message, Encryption *wanted, Error *error) {
@@ -115,7 +89,7 @@ bool request_read_login(Arena *arena, Text message, LoginRequest *login, Error *
 }
 
 /* The headers repeat the transaction's id, which the session knows already. */
-static Reader after_headers(Text message) {
+Reader request_after_headers(Text message) {
     Reader reader = {message};
     uint32_t size = take_number(&reader, 4);
     take_bytes(&reader, (size_t)size - 4);
@@ -123,7 +97,7 @@ static Reader after_headers(Text message) {
 }
 
 bool request_read_batch(Arena *arena, Text message, Text *sql, Error *error) {
-    Reader reader = after_headers(message);
+    Reader reader = request_after_headers(message);
     Text text = take_bytes(&reader, message.size - reader.at);
     reader.overran |= text.size % 2;
     *sql = utf16_decode(arena, text);
@@ -172,10 +146,63 @@ static bool append_request(GString *sql, Arena *arena, Reader *reader, Error *er
 }
 
 bool request_read_transaction(Arena *arena, Text message, Text *sql, Error *error) {
-    Reader reader = after_headers(message);
+    Reader reader = request_after_headers(message);
     g_autoptr(GString) text = g_string_new("");
     if (!append_request(text, arena, &reader, error))
         return false;
     *sql = text_of(arena_string(arena, text_of(text->str)));
     return ended_in_time(&reader, "transaction", error);
+}
+
+static const char *read_procedure_name(Arena *arena, Reader *reader, Error *error) {
+    static const char *const numbered[] = {
+        [1] = "sp_cursor",         [2] = "sp_cursoropen",      [3] = "sp_cursorprepare", [4] = "sp_cursorexecute",
+        [5] = "sp_cursorprepexec", [6] = "sp_cursorunprepare", [7] = "sp_cursorfetch",   [8] = "sp_cursoroption",
+        [9] = "sp_cursorclose",    [10] = "sp_executesql",     [11] = "sp_prepare",      [12] = "sp_execute",
+        [13] = "sp_prepexec",      [14] = "sp_prepexecrpc",    [15] = "sp_unprepare",
+    };
+    size_t length = take_number(reader, 2);
+    if (length != UINT16_MAX)
+        return utf16_decode(arena, take_bytes(reader, 2 * length)).data;
+    uint32_t number = take_number(reader, 2);
+    if (number && number < COUNT_OF(numbered))
+        return numbered[number];
+    error_set(error, ERR_PROTOCOL, "The client called the unknown procedure number %u.", number);
+    return NULL;
+}
+
+static bool read_argument(Arena *arena, Reader *reader, Argument *argument, Error *error) {
+    enum { BY_REFERENCE = 1, USE_DEFAULT = 2, ENCRYPTED = 8 };
+    const char *name = take_name(arena, reader);
+    uint32_t flags = take_number(reader, 1);
+    *argument = (Argument){*name ? name : NULL, .is_output = flags & BY_REFERENCE, .is_default = flags & USE_DEFAULT};
+    if (flags & ENCRYPTED)
+        return error_set(error, ERR_NOT_SUPPORTED, "Always Encrypted is not supported.");
+    IncomingType type;
+    if (!incoming_type(reader, &type, error) || !incoming_value(arena, reader, &type, &argument->value, error))
+        return false;
+    argument->type = incoming_type_holding(&type, argument->value);
+    return true;
+}
+
+bool request_read_call(Arena *arena, Reader *reader, RemoteCall *call, Error *error) {
+    enum { NEXT_CALL = 0xFF, MOST_ARGUMENTS = 2100 + 3 }; /* sp_prepexec has three of its own */
+    *call = (RemoteCall){read_procedure_name(arena, reader, error)};
+    if (!call->procedure)
+        return false;
+    take_number(reader, 2); /* options, none of which changes a result */
+    while (!reader->overran && reader->at < reader->message.size) {
+        if ((uint8_t)reader->message.data[reader->at] == NEXT_CALL) {
+            reader->at++;
+            break;
+        }
+        if (call->arguments.count == MOST_ARGUMENTS)
+            return error_set(error, ERR_TOO_MANY_REMOTE_ARGUMENTS,
+                             "The request has more than the limit of 2100 parameters.");
+        Argument argument;
+        if (!read_argument(arena, reader, &argument, error))
+            return false;
+        LIST_PUSH(arena, call->arguments, argument);
+    }
+    return ended_in_time(reader, "remote call", error);
 }

@@ -1,8 +1,9 @@
 /* request.h: reads the messages that clients send. Nothing in them is trusted. All text is put in `arena`. */
 #pragma once
-#include "common/base/arena.h"
-#include "common/base/error.h"
+#include "common/base/list.h"
+#include "control-node/session/session.h"
 #include "control-node/tds/protocol.h"
+#include "control-node/tds/reader.h"
 
 MUST_CHECK bool request_read_prelogin(Text message, Encryption *wanted, Error *error);
 
@@ -20,3 +21,12 @@ MUST_CHECK bool request_read_batch(Arena *arena, Text message, Text *sql, Error 
 
 /* A driver's begin, commit, rollback or save, as the statements that do the same. */
 MUST_CHECK bool request_read_transaction(Arena *arena, Text message, Text *sql, Error *error);
+
+typedef struct {
+    const char *procedure;
+    LIST(Argument) arguments;
+} RemoteCall;
+
+/* A message of remote calls holds one or more, after its headers. Each read takes the next. */
+Reader request_after_headers(Text message);
+MUST_CHECK bool request_read_call(Arena *arena, Reader *reader, RemoteCall *call, Error *error);

@@ -73,6 +73,12 @@ static void send_return_status(Reply *reply, int32_t status) {
         token_return_status(next_token(responder), status);
 }
 
+static void send_now(Reply *reply) {
+    Responder *responder = (Responder *)reply;
+    if (is_listening(responder))
+        channel_flush(responder->channel, next_token(responder));
+}
+
 /* This and the next are sent after a cancel too: the client's picture of its session must stay true. */
 static void send_database(Reply *reply, const char *name) {
     token_name_changed(next_token((Responder *)reply), CHANGE_DATABASE, name);
@@ -97,7 +103,8 @@ void responder_init(Responder *responder, Channel *channel) {
                   .message = send_message,
                   .return_status = send_return_status,
                   .database_changed = send_database,
-                  .transaction_changed = send_transaction},
+                  .transaction_changed = send_transaction,
+                  .flush = send_now},
         .channel = channel,
         .tokens = g_string_new(""),
     };
@@ -112,6 +119,15 @@ void responder_refuse(Responder *responder, Error *error) {
     error->severity = error_severity(error->number);
     error->line = 1;
     send_message(&responder->reply, error, NULL);
+}
+
+void responder_end_call(Responder *responder, const RemoteCall *call, const int32_t *status) {
+    if (status)
+        send_return_status(&responder->reply, *status);
+    for (uint32_t i = 0; status && is_listening(responder) && i < call->arguments.count; i++)
+        if (call->arguments.items[i].is_output)
+            rows_return_value(next_token(responder), &call->arguments.items[i], i, responder->dialect);
+    send_done(&responder->reply, (Completion){COMMAND_EXECUTE});
 }
 
 void responder_note_reset(Responder *responder) {

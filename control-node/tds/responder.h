@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "control-node/tds/channel.h"
+#include "control-node/tds/request.h"
 #include "control-node/tds/rows.h"
 #include "control-node/tds/tokens.h"
 
@@ -25,6 +26,9 @@ void responder_free(Responder *responder);
 
 /* Adds an error that arose outside the session. */
 void responder_refuse(Responder *responder, Error *error);
+
+/* Ends a remote call that the session has run, with its OUTPUT values if it returned and so has a `status`. */
+void responder_end_call(Responder *responder, const RemoteCall *call, const int32_t *status);
 
 /* Tells the client that its session is as good as new. */
 void responder_note_reset(Responder *responder);

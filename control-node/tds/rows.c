@@ -12,7 +12,8 @@ RowFormat rows_describe(GString *out, Arena *arena, const ResultColumn *columns,
     put_number(out, count, 2);
     for (uint32_t i = 0; i < count; i++) {
         format.columns[i] = wire_column(columns[i].type, columns[i].nullable, dialect);
-        wire_describe(out, &format.columns[i], &columns[i]);
+        wire_describe(out, &format.columns[i], columns[i].nullable);
+        put_name(out, columns[i].name);
     }
     return format;
 }
@@ -167,4 +168,20 @@ void rows_encode(GString *out, Arena *scratch, const RowFormat *format, Batch *b
         else
             write_bytes(cursors, count, format->columns[c].frame, values[c]);
     }
+}
+
+void rows_return_value(GString *out, const Argument *argument, uint32_t position, Dialect dialect) {
+    enum { OF_PARAMETER = 1 };
+    SCOPED_ARENA(arena);
+    WireColumn column = wire_column(argument->type, true, dialect);
+    put_number(out, TOKEN_RETURN_VALUE, 1);
+    put_number(out, position, 2);
+    put_name(out, argument->name ? argument->name : "");
+    put_number(out, OF_PARAMETER, 1);
+    wire_describe(out, &column, true);
+    /* The value is laid out as in a row of one column, less the row's token. */
+    size_t row = out->len;
+    const Vector *vector = vector_constant(&arena, argument->type, argument->value, 1);
+    rows_encode(out, &arena, &(RowFormat){&column, 1}, batch_new(&arena, &vector, 1, 1), 0, 1);
+    g_string_erase(out, (gssize)row, 1);
 }

@@ -1,5 +1,6 @@
 /* rows.h: turns column batches into TDS's row tokens. */
 #pragma once
+#include "control-node/session/session.h"
 #include "control-node/tds/columns.h"
 
 typedef struct {
@@ -15,3 +16,6 @@ RowFormat rows_describe(GString *out, Arena *arena, const ResultColumn *columns,
 uint32_t rows_at_a_time(const RowFormat *format, Batch *batch);
 
 void rows_encode(GString *out, Arena *scratch, const RowFormat *format, Batch *batch, uint32_t first, uint32_t count);
+
+/* Appends TOKEN_RETURN_VALUE for an OUTPUT argument. */
+void rows_return_value(GString *out, const Argument *argument, uint32_t position, Dialect dialect);

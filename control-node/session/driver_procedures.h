@@ -1,0 +1,7 @@
+/* driver_procedures.h: the procedures through which ODBC, JDBC and bulk copy learn about tables and types.
+ * Their columns are those that the ODBC specification gives for the catalog function of the same name. */
+#pragma once
+#include "control-node/session/system_procedures.h"
+
+/* NULL if it is not one of them. The versions of a name, such as sp_columns_100, are one procedure. */
+const SystemProcedure *driver_procedure_find(const char *name);
