@@ -2,6 +2,7 @@
 #include <glib.h>
 #include <pthread.h>
 
+#include "common/base/turns.h"
 #include "common/exec/operator.h"
 
 enum { MOST_OPERATOR_DEPTH = 1000 };
@@ -71,7 +72,11 @@ const ExecContext *fragment_context(const Fragment *fragment) { return &fragment
 
 void *operator_shared(Operator *op, MakeShared *make, void (*free_shared)(void *), Error *error) {
     Shared *shared = &op->fragment->shared[op->index];
-    pthread_mutex_lock(&shared->lock);
+    if (pthread_mutex_trylock(&shared->lock) != 0) {
+        bool paused = turn_pause(); /* its maker may need the turn */
+        pthread_mutex_lock(&shared->lock);
+        turn_resume(paused);
+    }
     if (shared->failure) {
         *error = *shared->failure;
     } else if (!shared->made) {
@@ -100,7 +105,8 @@ void worker_free(Worker *worker) {
 }
 
 bool worker_run(Worker *worker, uint32_t distribution, Error *error) {
-    return exec_goes_on(worker->root->context, error) && operator_run(worker->root, distribution, worker->output, error);
+    return exec_goes_on(worker->root->context, error) &&
+           operator_run(worker->root, distribution, worker->output, error);
 }
 
 bool worker_finish(Worker *worker, Error *error) { return operator_finish(worker->root, error); }

@@ -1,6 +1,8 @@
 /* operator.c: see operator.h. */
 #include "common/exec/operator.h"
 
+#include "common/base/turns.h"
+
 const OperatorClass *operator_class(OperatorKind kind) {
     static const OperatorClass *const CLASSES[] = {
         [OPERATOR_KIND__TABLE] = &SCAN_OPERATOR,
@@ -102,6 +104,7 @@ void operator_free(Operator *op) {
 }
 
 bool exec_goes_on(const ExecContext *context, Error *error) {
+    turn_share();
     const atomic_bool *cancelled = context->cancelled;
     return !cancelled || !atomic_load_explicit(cancelled, memory_order_relaxed) ||
            error_set(error, ERR_CANCELLED, "The query was cancelled.");
