@@ -209,6 +209,10 @@ void check_module_statement(Parser *p, const AstStatement *statement) {
         return;
     if (statement->kind == AST_USE)
         fail_at(p, statement->line, ERR_USE_IN_ROUTINE, "USE is not allowed in a procedure or function.");
+    if (statement->kind >= AST_INSERT && statement->kind <= AST_MERGE)
+        FOR_EACH (parameter, p->module->parameters)
+            if (parameter->readonly && !g_ascii_strcasecmp(parameter->name, statement->write->target->name.name))
+                fail_at(p, statement->line, ERR_READONLY_TABLE, "The table parameter %s is READONLY.", parameter->name);
     if (p->module->kind == AST_MODULE_PROCEDURE)
         return;
     if (!function_may_run(statement))

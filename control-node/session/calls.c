@@ -37,7 +37,7 @@ static bool pass_argument(Frame *frame, uint32_t slot, const Argument *argument,
         return error_set(error, ERR_TYPE_CLASH, "The parameter %s takes %s.", parameter->name,
                          variable->is_table ? "a table variable" : "a value, not a table");
     if (variable->is_table)
-        return !given || error_set(error, ERR_NOT_SUPPORTED, "Sixty does not support table-valued parameters.");
+        return true;
     Typed value;
     if (given)
         value = (Typed){argument->type, argument->value};
@@ -50,13 +50,56 @@ static bool pass_argument(Frame *frame, uint32_t slot, const Argument *argument,
     return variable_assign(frame, variable, value, error);
 }
 
-static bool pass_arguments(const Invocation *invocation, Frame *frame, Argument **matched, Error *error) {
+static bool have_same_columns(const Table *a, const Table *b) {
+    for (uint32_t i = 0; a->columns.count == b->columns.count && i < a->columns.count; i++)
+        if (a->columns.items[i].type.id != b->columns.items[i].type.id ||
+            !names_equal(a->columns.items[i].name, b->columns.items[i].name))
+            return false;
+    return a->columns.count == b->columns.count;
+}
+
+/* `table` is NULL if no argument was given. */
+static bool pass_table(Frame *frame, const AstVariable *parameter, const Object *table, Error *error) {
+    Transaction *transaction = frame->session->transaction;
+    if (!table)
+        return frame_declare_of_table_type(frame, parameter, error);
+    const Object *type =
+        transaction_find_type(transaction, (ObjectName){NULL, parameter->type.schema, parameter->type.name});
+    if (!have_same_columns(&type->table, &table->table))
+        return error_set(error, ERR_TYPE_CLASH, "%s is not of the table type '%s'.", table->name, type->name);
+    transaction_lend_table(transaction, parameter->name, table);
+    return true;
+}
+
+static bool pass_arguments(const Invocation *invocation, Frame *frame, const Object **tables, Argument **matched,
+                           Error *error) {
     if (!match_arguments(invocation, frame, matched, error))
         return false;
-    for (uint32_t slot = 0; slot < frame->program->parameter_count; slot++)
-        if (!pass_argument(frame, slot, matched[slot], error))
+    for (uint32_t slot = 0; slot < frame->program->parameter_count; slot++) {
+        const Object *table = matched[slot] ? tables[matched[slot] - invocation->arguments] : NULL;
+        if (!pass_argument(frame, slot, matched[slot], error) ||
+            (frame->variables[slot].is_table &&
+             !pass_table(frame, frame->program->slots.items[slot].declaration, table, error)))
             return false;
+    }
     return true;
+}
+
+/* Enters the callee's frame and fills its parameters. The caller's table variables can be found only before that. */
+static Frame *enter_with_arguments(const Invocation *invocation, Callee callee, Argument **matched, Error *error) {
+    Frame *caller = invocation->caller;
+    const Object **tables = NEW_ARRAY(&caller->scratch, const Object *, invocation->count);
+    statement_begin(caller);
+    for (uint32_t i = 0; i < invocation->count; i++)
+        if (invocation->arguments[i].table_variable)
+            tables[i] = transaction_find(caller->session->transaction,
+                                         (ObjectName){.name = invocation->arguments[i].table_variable});
+    Frame *frame = frame_enter(caller->session, caller, callee, error);
+    if (statement_end(caller, frame && pass_arguments(invocation, frame, tables, matched, error), error))
+        return frame;
+    if (frame)
+        frame_leave(frame);
+    return NULL;
 }
 
 static bool pass_back(Invocation *invocation, Frame *frame, Argument **matched, Error *error) {
@@ -109,15 +152,14 @@ bool invoke(Invocation *invocation, Callee callee, NativeBody *body, Error *erro
     Frame *caller = invocation->caller;
     Session *session = caller->session;
     int32_t transaction_count = session->transaction_count;
-    Frame *frame = frame_enter(session, caller, callee, error);
+    Argument **matched = NEW_ARRAY(&caller->scratch, Argument *, callee.program->parameter_count);
+    Frame *frame = enter_with_arguments(invocation, callee, matched, error);
     if (!frame)
         return false;
-    Argument **matched = NEW_ARRAY(&frame->arena, Argument *, frame->program->parameter_count);
-    bool ok = pass_arguments(invocation, frame, matched, error);
-    session->last_error = ok ? 0 : session->last_error;
-    ok = ok && (body                 ? body(frame, error)
-                : frame->is_function ? run_function(frame, callee.routine, error)
-                                     : frame_run(frame, error));
+    session->last_error = 0;
+    bool ok = body                 ? body(frame, error)
+              : frame->is_function ? run_function(frame, callee.routine, error)
+                                   : frame_run(frame, error);
     ok = ok && (frame->abandoned || pass_back(invocation, frame, matched, error));
     if (is_on(session, SWITCH_IMPLICIT_TRANSACTIONS))
         transaction_count = session->transaction_count;

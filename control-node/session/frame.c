@@ -21,6 +21,7 @@ static void empty_arena(Arena *arena) {
 void frame_clear(Frame *frame) {
     empty_arena(&frame->scratch);
     frame->calls = (HostCalls){0};
+    memset(&frame->used, 0, sizeof frame->used);
     frame->clock = 0;
     frame->new_identity.value = NULL_VALUE;
 }
@@ -99,13 +100,19 @@ bool variable_assign(Frame *frame, Variable *variable, Typed value, Error *error
     return true;
 }
 
-static bool declare_of_table_type(Frame *frame, const char *name, const Object *type, Error *error) {
+static const Object *find_user_type(Frame *frame, const AstType *type) {
+    return type->name ? transaction_find_type(frame->session->transaction, (ObjectName){NULL, type->schema, type->name})
+                      : NULL;
+}
+
+bool frame_declare_of_table_type(Frame *frame, const AstVariable *declaration, Error *error) {
+    const Object *type = find_user_type(frame, &declaration->type);
     AstStatements statements;
     if (!parse_batch(&frame->scratch, text_of(type->definition), (ParseOptions){0}, &statements, error))
         return false;
     if (statements.count != 1 || statements.items[0]->kind != AST_CREATE_TABLE_TYPE)
         return error_set(error, ERR_DAMAGED, "The stored definition of the type '%s' is not a table's.", type->name);
-    return command_declare_table(&frame->command, name, statements.items[0]->table, error);
+    return command_declare_table(&frame->command, declaration->name, statements.items[0]->table, error);
 }
 
 static bool declare(Frame *frame, uint32_t number, Error *error) {
@@ -113,14 +120,15 @@ static bool declare(Frame *frame, uint32_t number, Error *error) {
     Variable *variable = &frame->variables[number];
     const AstVariable *declaration = slot->declaration;
     const AstType *name = &declaration->type;
-    const Object *user_type =
-        name->name ? transaction_find_type(frame->session->transaction, (ObjectName){NULL, name->schema, name->name})
-                   : NULL;
+    const Object *user_type = find_user_type(frame, name);
     variable->is_table = declaration->table || (user_type && user_type->kind == OBJECT_TABLE_TYPE);
     if (declaration->table)
         return command_declare_table(&frame->command, declaration->name, declaration->table, error);
+    if (variable->is_table && number < frame->program->parameter_count)
+        return declaration->readonly ||
+               error_set(error, ERR_TABLE_NOT_READONLY, "The table parameter %s must be READONLY.", declaration->name);
     if (variable->is_table)
-        return declare_of_table_type(frame, declaration->name, user_type, error);
+        return frame_declare_of_table_type(frame, declaration, error);
     if (name->name && !bind_type(command_bind_context(&frame->command), name, 1, &variable->type, error))
         return false;
     slot->type = variable->type;

@@ -27,6 +27,9 @@ void frame_clear(Frame *frame);
 void statement_begin(Frame *frame);
 bool statement_end(Frame *frame, bool succeeded, Error *error);
 
+/* Makes an empty table variable, inside a statement. A table parameter has none until this or a loan. */
+MUST_CHECK bool frame_declare_of_table_type(Frame *frame, const AstVariable *declaration, Error *error);
+
 Variable *frame_variable(Frame *frame, const char *name);
 
 /* The value has the variable's type, and is copied. */

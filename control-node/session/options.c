@@ -29,6 +29,12 @@ static const struct {
 
 const char *options_language(const Options *options) { return languages[options->language == BRITISH].name; }
 
+uint64_t options_for_binding(const Session *session) {
+    const Options *options = &session->options;
+    return (uint64_t)options->row_limit << 32 | options->date_first << 24 | options->date_order << 16 |
+           session_collation(session) << 8 | is_on(session, SWITCH_ANSI_NULLS);
+}
+
 void options_restore(Session *session, Options options) {
     if (options.isolation != session->options.isolation)
         transaction_set_isolation(session->transaction, options.isolation);

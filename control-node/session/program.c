@@ -263,6 +263,15 @@ void program_release(Program *program) {
     if (--program->references)
         return;
     g_clear_pointer(&program->slot_numbers, g_hash_table_unref);
+    FOR_EACH (plan, program->plans)
+        arena_free(&(*plan)->arena);
     arena_free(&program->arena);
     g_free(program);
+}
+
+size_t program_bytes(const Program *program) {
+    size_t bytes = program->arena.held_bytes;
+    FOR_EACH (plan, program->plans)
+        bytes += (*plan)->arena.held_bytes;
+    return bytes;
 }

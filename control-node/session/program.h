@@ -6,6 +6,16 @@
 #include "control-node/parser/parser.h"
 
 typedef struct Prepared Prepared;
+typedef struct PlanRecord PlanRecord;
+
+enum { KEPT_PROGRAM_BYTES = 8 << 20 }; /* for all the programs that a session keeps, with their plans */
+
+/* See plans.h. */
+typedef struct {
+    Arena arena;
+    PlanRecord *record; /* NULL if there is no plan */
+    bool is_hopeless;   /* no plan of this statement can serve twice */
+} KeptPlan;
 
 typedef enum {
     DO_STATEMENT,
@@ -27,7 +37,9 @@ typedef struct {
     bool continues;   /* its statement has more assignments, which must see the same @@ROWCOUNT and @@ERROR */
 
     uint8_t attempts; /* to prepare it */
+    bool has_run;
     Prepared *prepared;
+    KeptPlan *plan;
 } Instruction;
 
 typedef struct {
@@ -47,6 +59,8 @@ typedef struct Program {
     uint32_t parameter_count;
     GHashTable *slot_numbers; /* name to slot + 1 */
     bool needs_scope;         /* it may make table variables or temporary tables */
+    bool is_cached;
+    LIST(KeptPlan *) plans;
 } Program;
 
 typedef struct {
@@ -58,6 +72,7 @@ typedef struct {
 /* It keeps its own copy of the text, and starts with one reference. NULL on an error. */
 Program *program_compile(ProgramSource source, Error *error);
 void program_release(Program *program);
+size_t program_bytes(const Program *program);
 
 /* -1 if there is no such variable. */
 int32_t program_slot(const Program *program, const char *name);

@@ -3,7 +3,7 @@
 
 #include <xxhash.h>
 
-enum { KEPT_BYTES = 16 << 20, LONGEST_BATCH_BYTES = 256 << 10, VARIANT_BITS = 8 };
+enum { LONGEST_BATCH_BYTES = 256 << 10, VARIANT_BITS = 8 };
 
 static bool same_text(Text a, Text b) { return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0); }
 
@@ -44,6 +44,7 @@ Program *program_cache_get(ProgramCache *cache, ProgramSource source, uint32_t c
     if (program && is_worth_keeping(cache, source, key)) {
         evict(oldest);
         *oldest = (CachedProgram){key, ++cache->clock, program};
+        program->is_cached = true;
         program->references++;
     }
     return program;
@@ -56,11 +57,11 @@ void program_cache_trim(ProgramCache *cache) {
         for (CachedProgram *entry = cache->entries; entry < cache->entries + CACHED_PROGRAMS; entry++) {
             if (!entry->program)
                 continue;
-            bytes += entry->program->arena.held_bytes;
+            bytes += program_bytes(entry->program);
             if (!oldest || entry->last_use < oldest->last_use)
                 oldest = entry;
         }
-        if (bytes <= KEPT_BYTES)
+        if (bytes <= KEPT_PROGRAM_BYTES)
             return;
         evict(oldest);
     }

@@ -2,6 +2,7 @@
 #include "control-node/session/queries.h"
 
 #include "control-node/session/calls.h"
+#include "control-node/session/plans.h"
 #include "control-node/session/results.h"
 #include "control-node/session/rows.h"
 #include "control-node/session/scalars.h"
@@ -40,17 +41,18 @@ static bool send_lone_row(Frame *frame, ExprList exprs, ResultColumnList columns
     return deliver_row(frame, columns, row, error);
 }
 
-static bool select_rows(Frame *frame, const AstStatement *statement, Error *error) {
-    BoundSelect bound;
-    if (!command_bind_select(&frame->command, statement->select.query, statement->options, &bound, error))
+static bool select_rows(Frame *frame, Error *error) {
+    Selection selection;
+    if (!plan_find(frame, &selection, error))
         return false;
+    BoundSelect bound = selection.bound;
     if (is_on(frame->session, SWITCH_FMTONLY))
         return bound.result.assignments.count || deliver_row(frame, bound.result.columns, NULL, error);
     ExprList exprs;
-    if (list_lone_row(&bound, &exprs))
+    if (!selection.plan && list_lone_row(&bound, &exprs))
         return send_lone_row(frame, exprs, bound.result.columns, error);
     Delivery delivery = delivery_start(frame, bound.result);
-    if (!delivery_finish(&delivery, command_run_query(&frame->command, bound.query, &delivery.sink, error), error))
+    if (!delivery_finish(&delivery, plan_run(frame, &selection, &delivery.sink, error), error))
         return false;
     frame->session->row_count = (int64_t)delivery.count;
     if (!bound.result.assignments.count)
@@ -68,7 +70,7 @@ bool run_select(Frame *frame, const AstStatement *statement, Error *error) {
             return send_lone_row(frame, prepared->exprs, prepared->columns, error);
     }
     statement_begin(frame);
-    return statement_end(frame, select_rows(frame, statement, error), error);
+    return statement_end(frame, select_rows(frame, error), error);
 }
 
 bool run_explain(Frame *frame, const AstStatement *statement, Error *error) {

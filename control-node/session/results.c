@@ -45,7 +45,8 @@ static bool send_rows(Sink *sink, Batch *batch, Error *error UNUSED) {
 
 static bool assign_row(Delivery *delivery, Error *error) {
     Frame *frame = delivery->frame;
-    BindContext context = *command_bind_context(&frame->command);
+    BindContext context = *delivery->context;
+    frame->used.slots.count = 0;
     context.arena = &delivery->arena;
     for (uint32_t i = 0; i < delivery->result.assignments.count; i++) {
         Variable *variable = frame_variable(frame, delivery->result.assignments.items[i].variable);
@@ -75,17 +76,18 @@ static bool assign_rows(Sink *sink, Batch *batch, Error *error) {
     if (batch->rows && !delivery->result.accumulates)
         keep_row(delivery, batch, batch->rows - 1);
     for (uint32_t row = 0; delivery->result.accumulates && row < batch->rows; row++) {
-        ArenaMark mark = arena_mark(&delivery->frame->scratch);
         keep_row(delivery, batch, row);
         if (!assign_row(delivery, error))
             return false;
-        arena_rewind(&delivery->frame->scratch, mark);
     }
     return true;
 }
 
 Delivery delivery_start(Frame *frame, BoundResult result) {
-    return (Delivery){{result.assignments.count ? assign_rows : send_rows}, frame, result};
+    return (Delivery){{result.assignments.count ? assign_rows : send_rows},
+                      frame,
+                      result,
+                      result.assignments.count ? command_bind_context(&frame->command) : NULL};
 }
 
 bool delivery_finish(Delivery *delivery, bool succeeded, Error *error) {

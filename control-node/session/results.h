@@ -6,6 +6,7 @@ typedef struct Delivery {
     Sink sink;
     Frame *frame;
     BoundResult result;
+    const BindContext *context; /* for assignments */
     uint64_t count;
     bool described;
     Arena arena;     /* for assignments */

@@ -1,6 +1,7 @@
 /* scalars.c: see scalars.h. */
 #include "control-node/session/scalars.h"
 
+#include "control-node/session/options.h"
 #include "control-node/session/rows.h"
 
 /* Each attempt takes memory from the program, so an instruction whose options keep changing gives up. */
@@ -25,13 +26,6 @@ static bool find_no_type(BindCatalog *catalog UNUSED, BindName name UNUSED, Type
     return refuse_catalog(error);
 }
 
-/* All that binding takes from the session. */
-static uint64_t binding_options(const Session *session) {
-    const Options *options = &session->options;
-    return (uint64_t)options->row_limit << 32 | options->date_first << 24 | options->date_order << 16 |
-           session_collation(session) << 8 | is_on(session, SWITCH_ANSI_NULLS);
-}
-
 static Prepared *try_to_prepare(Frame *frame, Preparer *prepare, const void *argument) {
     Arena *arena = &frame->program->arena;
     ArenaMark mark = arena_mark(arena);
@@ -45,7 +39,7 @@ static Prepared *try_to_prepare(Frame *frame, Preparer *prepare, const void *arg
     frame->preparing = true;
     bool ok = prepare(frame, &context, prepared, argument);
     frame->preparing = false;
-    prepared->options = binding_options(frame->session);
+    prepared->options = options_for_binding(frame->session);
     prepared->calls = frame->calls;
     frame->calls = (HostCalls){0};
     if (statement_end(frame, true, &ignored) && ok) {
@@ -59,7 +53,7 @@ static Prepared *try_to_prepare(Frame *frame, Preparer *prepare, const void *arg
 
 const Prepared *instruction_prepared(Frame *frame, Preparer *prepare, const void *argument) {
     Instruction *instruction = frame->instruction;
-    if (!instruction->prepared || instruction->prepared->options != binding_options(frame->session)) {
+    if (!instruction->prepared || instruction->prepared->options != options_for_binding(frame->session)) {
         if (instruction->attempts >= MOST_ATTEMPTS || instruction->attempts++ == 0)
             return NULL;
         instruction->prepared = try_to_prepare(frame, prepare, argument);

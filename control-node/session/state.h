@@ -96,9 +96,13 @@ struct Frame {
 
     Instruction *instruction;
     uint32_t next;
-    bool keeps_error;          /* the instruction leaves @@ERROR as it is, though it succeeds */
-    bool owes_done;            /* the client has had columns, and not yet their end */
-    HostCalls calls;           /* of the running statement */
+    bool keeps_error; /* the instruction leaves @@ERROR as it is, though it succeeds */
+    bool owes_done;   /* the client has had columns, and not yet their end */
+    HostCalls calls;  /* of the running statement */
+    struct {
+        LIST(uint32_t) slots;  /* these variables */
+        bool session;          /* and anything else that the session gave */
+    } used;                    /* what the running statement's binding depends on */
     bool preparing;            /* bind for many runs: whatever may change becomes an EXPR_HOST */
     int64_t clock;             /* UTC ticks, read once for a statement; 0 until then */
     struct Delivery *delivery; /* of a write that returns rows */
