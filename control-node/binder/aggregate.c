@@ -230,9 +230,7 @@ static bool calls_equal(const Aggregate *a, const Aggregate *b) {
     return true;
 }
 
-static const Expr *add_to_group(const Accumulator *accumulator, Aggregate call, Type type) {
-    Binder *binder = accumulator->binder;
-    Block *block = accumulator->block;
+const Expr *block_add_call(Binder *binder, Block *block, Aggregate call, Type type) {
     bool nullable = call.kind != AGGREGATE_KIND__COUNT_ROWS && call.kind != AGGREGATE_KIND__COUNT;
     block->is_grouped = true;
     for (uint32_t i = 0; i < block->calls.count; i++)
@@ -242,6 +240,14 @@ static const Expr *add_to_group(const Accumulator *accumulator, Aggregate call, 
     LIST_PUSH(binder->arena, block->calls, call);
     LIST_PUSH(binder->arena, block->results, result->column);
     return result;
+}
+
+const Expr *block_count_rows(Binder *binder, Block *block) {
+    return block_add_call(binder, block, (Aggregate){AGGREGATE_KIND__COUNT_ROWS}, type_of(TYPE_BIGINT));
+}
+
+static const Expr *add_to_group(const Accumulator *accumulator, Aggregate call, Type type) {
+    return block_add_call(accumulator->binder, accumulator->block, call, type);
 }
 
 Accumulator group_accumulator(Binder *binder, Block *block) { return (Accumulator){add_to_group, binder, block}; }

@@ -228,6 +228,8 @@ struct Accumulator {
     Block *block;
 };
 
+const Expr *block_add_call(Binder *binder, Block *block, Aggregate call, Type type);
+const Expr *block_count_rows(Binder *binder, Block *block);
 Accumulator group_accumulator(Binder *binder, Block *block);
 /* Binds the arguments of `call` at `site`. Only rows that meet `only`, if it is not NULL, count. */
 const Expr *aggregate_value(const Site *site, const AggregateFunction *function, const AstExpr *call, const Expr *only,
