@@ -54,6 +54,12 @@ VECTORIZED void integers_affine(int64_t *restrict out, const int64_t *values, in
             out[i] = (int64_t)((uint64_t)addend + (uint64_t)values[i] * (uint64_t)factor);
 }
 
+VECTORIZED void integers_push(int64_t *restrict out, const int64_t *values, int64_t positive, int64_t negative,
+                              size_t count) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = (int64_t)((uint64_t)values[i] + (uint64_t)(values[i] < 0 ? -negative : positive));
+}
+
 /* Multiplies by a reciprocal that is rounded up, with enough bits that no quotient is off (Granlund and Montgomery). */
 VECTORIZED void integers_divide(int64_t *restrict out, const int64_t *values, int64_t divisor, Bounds bounds,
                                 size_t count) {

@@ -1,5 +1,6 @@
 /* cast.c: CAST over vectors. Common conversions have loops of their own; the rest, and all errors, go value by value.
  */
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/expr/function.h"
@@ -84,8 +85,7 @@ static Vector *rescale_within(const Call *call, const Vector *from, Bounds bound
         integers_affine(out, from->integers, unit, 0, call->rows);
     } else {
         int64_t *rounded = RAW_ARRAY(call->arena, int64_t, call->rows);
-        for (size_t i = 0; i < from->count; i++)
-            rounded[i] = (int64_t)((uint64_t)from->integers[i] + (uint64_t)(from->integers[i] < 0 ? -half : half));
+        integers_push(rounded, from->integers, half, half, call->rows);
         integers_divide(out, rounded, unit, pushed, call->rows);
     }
     return vector_bound(result, scaled);
@@ -117,6 +117,27 @@ static Vector *exact_to_float(const Call *call, const Vector *from) {
     Vector *result = call_result(call, REP_REAL, &out);
     small_integers_to_reals(out, from->integers, (double)POWERS_OF_TEN[from->type.scale], call->rows);
     return result;
+}
+
+static Vector *reals_to_exact(const Call *call, const Vector *from) {
+    Type to = call->expr->type;
+    double unit = (double)POWERS_OF_TEN[to.scale];
+    int64_t *out;
+    Vector *result = call_result(call, REP_INT, &out);
+    for (size_t i = 0; i < from->count; i++) {
+        double real = call_skips(call, i) ? 0 : from->reals[i], scaled = real * unit;
+        if (!(fabs(scaled) < 0x1p51))
+            return NULL;
+        out[i] = (int64_t)scaled;
+        double rest = type_is_integer(to) ? 0 : scaled - (double)out[i];
+        out[i] += (rest > 0.5) - (rest < -0.5);
+        /* The product was rounded, so only exact arithmetic can tell on which side of a half the value lies. */
+        Int128 exact;
+        if (fabs(rest) == 0.5 && decimal_from_real(real, to.scale, &exact))
+            out[i] = (int64_t)exact;
+    }
+    Bounds bounds = vector_measure(result);
+    return bounds_fit(bounds, to) ? vector_bound(result, bounds) : NULL;
 }
 
 static Vector *between_days_and_ticks(const Call *call, const Vector *from) {
@@ -185,6 +206,8 @@ static Vector *cast_quickly(const Call *call, const Vector *vector) {
         if (type_is_integer(from) && type_is_text(to) && !type_is_padded(to))
             return integers_to_text(call, vector);
     }
+    if (type_is_float(from) && type_is_exact(to) && to.id != TYPE_BIT && to.scale <= 18)
+        return reals_to_exact(call, vector);
     if ((from.id == TYPE_DATE && counts_ticks(to)) || (counts_ticks(from) && to.id == TYPE_DATE))
         return between_days_and_ticks(call, vector);
     if (type_is_text(from) && (to.id == TYPE_DATE || (type_is_exact(to) && to.scale <= 18)))

@@ -2,11 +2,10 @@
 #include "common/expr/function.h"
 #include "common/expr/node.h"
 #include "common/types/calendar.h"
+#include "common/types/character.h"
 #include "common/types/collation.h"
 #include "common/types/hash.h"
 #include "common/types/word.h"
-
-enum { SHORT_LIST = 4 };
 
 /* `b` is an element or a constant. Each comparison has its own loop, so that it vectorizes. */
 #define COMPARE_ROWS(a, b)                                                                                             \
@@ -54,6 +53,11 @@ static inline Int128 wide_at(const Vector *vector, size_t row) {
     return vector->type.id == TYPE_DATETIMEOFFSET ? offset_time_utc(vector->wides[row]) : vector->wides[row];
 }
 
+/* A quick test that most unequal texts fail. */
+static inline bool start_alike(Text a, Text b) {
+    return !a.size || !b.size || (*a.data | *b.data) & 0x80 || (*a.data | 0x20) == (*b.data | 0x20);
+}
+
 static void compare_others(Comparison comparison, const Vector *a, const Vector *b, Truth *restrict truths) {
     /* For less, equal and greater. */
     static const Truth OUTCOMES[][3] = {{0, 2, 0}, {2, 0, 2}, {2, 0, 0}, {2, 2, 0}, {0, 0, 2}, {0, 2, 2}, {0, 2, 0}};
@@ -64,7 +68,8 @@ static void compare_others(Comparison comparison, const Vector *a, const Vector 
             truths[i] = outcomes[THREE_WAY(wide_at(a, i), wide_at(b, i))];
     } else if (outcomes[-1] == outcomes[1]) {
         for (size_t i = 0; i < a->count; i++)
-            truths[i] = outcomes[!bytes_equal(a->type, a->texts[i], b->texts[i * step])];
+            truths[i] = outcomes[(type_is_text(a->type) && !start_alike(a->texts[i], b->texts[i * step])) ||
+                                 !bytes_equal(a->type, a->texts[i], b->texts[i * step])];
     } else {
         for (size_t i = 0; i < a->count; i++) {
             int order = bytes_compare(a->type, a->texts[i], b->texts[i * step]);
@@ -103,13 +108,14 @@ void vectors_compare(Arena *arena, Comparison comparison, const Vector *a, const
         truths[i] = a->nulls[i] && vector_is_null(b, i) ? IS_TRUE : truths[i];
 }
 
-/* The constants of an IN, in a hash table. */
+/* The constants of an IN, in a hash table. A short list of integers or short texts also has a table of words in which
+ * no two collide, so that testing a row takes no branch. */
 struct ValueSet {
-    const Expr *in;
     Type type;
     Truth otherwise; /* unknown if one of them is NULL */
-    int shift;
+    int shift, word_shift;
     const Value **slots;
+    uint64_t multiplier, *words;
 };
 
 static inline const Value **find_slot(const ValueSet *set, Value value) {
@@ -122,39 +128,79 @@ static inline const Value **find_slot(const ValueSet *set, Value value) {
     }
 }
 
+/* Equal for equal ASCII texts of fewer than 8 bytes, and for no others that are so short. */
+static inline uint64_t text_word(Collation collation, Text text) {
+    text = text_trim_end(text);
+    uint64_t word = text.size < 8 ? word_load_short(text.data, text.size) | (uint64_t)text.size << 56 : UINT64_MAX;
+    return collation == COLLATION_CI_AS ? word_lower(word) : word;
+}
+
+static bool place_words(ValueSet *set, const uint64_t *words, uint32_t count) {
+    /* A vacant slot holds a word that belongs in another, so it matches nothing that comes to it. */
+    for (uint64_t i = 0; i <= UINT64_MAX >> set->word_shift; i++)
+        set->words[i] = words[0];
+    for (uint32_t i = 1; i < count; i++)
+        set->words[words[i] * set->multiplier >> set->word_shift] = words[i];
+    for (uint32_t i = 0; i < count; i++)
+        if (set->words[words[i] * set->multiplier >> set->word_shift] != words[i])
+            return false;
+    return true;
+}
+
+static void add_words(Arena *arena, ValueSet *set, const Expr *in) {
+    enum { LONGEST_LIST = 60, TRIES = 20 };
+    bool is_text = type_is_text(set->type) && !collation_ignores_accents(set->type.collation);
+    uint32_t count = in->arg_count - 1;
+    if (!count || count > LONGEST_LIST || set->otherwise != IS_FALSE || (!is_text && type_rep(set->type) != REP_INT))
+        return;
+    uint64_t words[LONGEST_LIST];
+    for (uint32_t i = 0; i < count; i++) {
+        Value value = in->args[i + 1]->value;
+        words[i] = is_text ? text_word(set->type.collation, value.text) : (uint64_t)value.integer;
+        if (is_text && !word_is_ascii(words[i]))
+            return;
+    }
+    set->word_shift = __builtin_clzll(count * count / 2 + 1);
+    set->words = RAW_ARRAY(arena, uint64_t, (UINT64_MAX >> set->word_shift) + 1);
+    for (uint64_t attempt = 1; attempt <= TRIES; attempt++) {
+        set->multiplier = word_mix(attempt) | 1;
+        if (place_words(set, words, count))
+            return;
+    }
+    set->words = NULL;
+}
+
 ValueSet *value_set_new(Arena *arena, const Expr *in) {
     ValueSet *set = NEW(arena, ValueSet);
-    int shift = __builtin_clzll(in->arg_count) - 3;
-    *set = (ValueSet){in, in->args[0]->type, IS_FALSE, shift, NEW_ARRAY(arena, const Value *, 1ULL << (64 - shift))};
+    *set = (ValueSet){in->args[0]->type, IS_FALSE, __builtin_clzll(in->arg_count) - 3};
+    set->slots = NEW_ARRAY(arena, const Value *, (UINT64_MAX >> set->shift) + 1);
     for (uint32_t i = 1; i < in->arg_count; i++)
         if (in->args[i]->value.is_null)
             set->otherwise = IS_UNKNOWN;
         else
             *find_slot(set, in->args[i]->value) = &in->args[i]->value;
+    add_words(arena, set, in);
     return set;
 }
 
-VECTORIZED static void test_short_list(const Expr *in, const int64_t *values, size_t count, Truth *restrict truths) {
-    int64_t list[SHORT_LIST];
-    for (uint32_t i = 0; i < SHORT_LIST; i++)
-        list[i] = in->args[MIN(i + 1, in->arg_count - 1)]->value.integer;
-    for (size_t i = 0; i < count; i++)
-        truths[i] = ((values[i] == list[0]) | (values[i] == list[1]) | (values[i] == list[2]) | (values[i] == list[3]))
-                        ? IS_TRUE
-                        : IS_FALSE;
+VECTORIZED static void test_words(ValueSet set, const Vector *vector, Truth *restrict truths) {
+    const Text *texts = vector->rep == REP_TEXT ? vector->texts : NULL;
+    const int64_t *integers = vector->integers;
+    for (size_t i = 0, count = vector->count; i < count; i++) {
+        uint64_t word = texts ? text_word(set.type.collation, texts[i]) : (uint64_t)integers[i];
+        truths[i] = set.words[word * set.multiplier >> set.word_shift] == word ? IS_TRUE : IS_FALSE;
+    }
 }
 
 void value_set_test(Arena *arena, const ValueSet *set, const Vector *vector, Truth *truths) {
     vector = vector_flatten(arena, vector);
-    uint32_t listed = set->in->arg_count - 1;
-    if (type_rep(set->type) != REP_INT)
-        for (uint32_t i = 0; i < vector->count; i++)
-            truths[i] =
-                !vector_is_null(vector, i) && *find_slot(set, vector_value(vector, i)) ? IS_TRUE : set->otherwise;
-    else if (listed && listed <= SHORT_LIST && set->otherwise == IS_FALSE)
-        test_short_list(set->in, vector->integers, vector->count, truths);
-    else
+    if (set->words)
+        test_words(*set, vector, truths);
+    else if (type_rep(set->type) == REP_INT)
         for (size_t i = 0; i < vector->count; i++)
             truths[i] = *find_slot(set, (Value){.integer = vector->integers[i]}) ? IS_TRUE : set->otherwise;
+    else
+        for (uint32_t i = 0; i < vector->count; i++)
+            truths[i] = *find_slot(set, vector_value(vector, i)) ? IS_TRUE : set->otherwise;
     mark_nulls(vector, IS_UNKNOWN, truths);
 }

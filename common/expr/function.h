@@ -142,5 +142,8 @@ Vector *vector_tighten(Arena *arena, Vector *vector);
 /* `values[i] * factor + addend`, wrapping. */
 void integers_affine(int64_t *restrict out, const int64_t *values, int64_t factor, int64_t addend, size_t count);
 
+/* Moves each value away from zero, by one amount if it is negative and otherwise by the other, wrapping. */
+void integers_push(int64_t *restrict out, const int64_t *values, int64_t positive, int64_t negative, size_t count);
+
 /* `values[i] / divisor`, truncated, for a positive divisor and values within `bounds`. */
 void integers_divide(int64_t *restrict out, const int64_t *values, int64_t divisor, Bounds bounds, size_t count);

@@ -75,7 +75,7 @@ static const char ESCAPE_LETTERS[] = "\"\\/bfnrt", ESCAPED[] = "\"\\/\b\f\n\r\t"
 
 static bool take_escape(Scanner *scanner) {
     if (!take(scanner, 'u'))
-        return memchr(ESCAPE_LETTERS, peek(scanner), strlen(ESCAPE_LETTERS)) && take(scanner, peek(scanner));
+        return memchr(ESCAPE_LETTERS, peek(scanner), sizeof ESCAPE_LETTERS - 1) && take(scanner, peek(scanner));
     for (int i = 0; i < 4; i++, scanner->at++)
         if (!g_ascii_isxdigit(peek(scanner)))
             return false;
@@ -200,7 +200,7 @@ void json_escape(Builder *builder, Text text) {
     for (const char *at = plain; at < text_end(text); at++) {
         if ((uint8_t)*at >= ' ' && *at != '"' && *at != '\\' && *at != '/')
             continue;
-        const char *known = memchr(ESCAPED, *at, strlen(ESCAPED));
+        const char *known = memchr(ESCAPED, *at, sizeof ESCAPED - 1);
         char escape[8];
         int size = known ? g_snprintf(escape, sizeof escape, "\\%c", ESCAPE_LETTERS[known - ESCAPED])
                          : g_snprintf(escape, sizeof escape, "\\u%04x", (unsigned)*at);

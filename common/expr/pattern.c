@@ -6,6 +6,7 @@
 #include "common/types/character.h"
 #include "common/types/collation.h"
 #include "common/types/text.h"
+#include "common/types/word.h"
 
 typedef struct {
     uint32_t low, high;
@@ -24,11 +25,17 @@ typedef struct {
     size_t length; /* in characters */
 } Stretch;
 
+/* What the 8 bytes at one end of a text must be, where `mask` is set, if they are ASCII. Bit 5 is left out. */
+typedef struct {
+    uint64_t mask, bytes;
+} Edge;
+
 struct Pattern {
     Collation collation;
     bool ignores_padding, is_malformed;
     LIST(Stretch) stretches; /* the first starts the text and the last ends it; either may be empty */
     const Finder *clue;      /* the longest literal that must be searched for */
+    Edge head, tail;
 };
 
 static bool in_ranges(Collation collation, const Item *item, uint32_t c) {
@@ -93,6 +100,23 @@ static const Finder *longest_literal(const Stretch *stretches, size_t count) {
     return longest;
 }
 
+static Edge edge_of(const Stretch *stretch, bool is_tail) {
+    Edge edge = {0};
+    size_t place = is_tail ? 8 - stretch->length : 0; /* it wraps while it is before the edge */
+    FOR_EACH (item, stretch->items) {
+        Text literal = item->literal.needle;
+        if (literal.size && !text_is_ascii(literal))
+            return (Edge){0};
+        for (size_t i = 0; i < literal.size; i++)
+            if (place + i < 8) {
+                edge.mask |= (uint64_t)0xDF << 8 * (place + i);
+                edge.bytes |= (uint64_t)(literal.data[i] & 0xDF) << 8 * (place + i);
+            }
+        place += MAX(literal.size, 1);
+    }
+    return edge;
+}
+
 const Pattern *pattern_compile(Arena *arena, Collation collation, Text text, uint32_t escape, bool ignores_padding) {
     Pattern *pattern = NEW(arena, Pattern);
     *pattern = (Pattern){collation, ignores_padding};
@@ -117,6 +141,8 @@ const Pattern *pattern_compile(Arena *arena, Collation collation, Text text, uin
     }
     end_literal(&reader);
     LIST_PUSH(arena, pattern->stretches, reader.stretch);
+    pattern->head = edge_of(pattern->stretches.items, false);
+    pattern->tail = edge_of(&reader.stretch, true);
     if (pattern->stretches.count > 2)
         pattern->clue = longest_literal(pattern->stretches.items + 1, pattern->stretches.count - 2);
     return pattern;
@@ -190,16 +216,28 @@ const char *pattern_match(const Pattern *pattern, Text text) {
     return start && ending ? start : ending;
 }
 
+static inline bool edge_allows(Edge edge, uint64_t word) {
+    return ((word & edge.mask) == edge.bytes) | !word_is_ascii(word);
+}
+
+static inline bool edges_allow(Edge head, Edge tail, Text text) {
+    if (text.size < 8)
+        return true;
+    uint64_t last = word_load(text_end(text) - 8);
+    return edge_allows(head, word_load(text.data)) & (edge_allows(tail, last) | (last >> 56 == ' '));
+}
+
 void pattern_match_all(Arena *arena, const Pattern *pattern, const Text *texts, size_t count, int64_t *outcomes) {
     const Stretch *stretches = pattern->stretches.items;
-    if (!pattern->clue || stretches[0].length || pattern->is_malformed) {
+    Edge head = pattern->head, tail = pattern->tail;
+    if (!pattern->clue || head.mask || pattern->is_malformed) {
         for (size_t i = 0; i < count; i++)
-            outcomes[i] = pattern_match(pattern, texts[i]) != NULL;
+            outcomes[i] = edges_allow(head, tail, texts[i]) && pattern_match(pattern, texts[i]);
         return;
     }
     const char **starts = RAW_ARRAY(arena, const char *, count);
     finder_find_all(pattern->clue, texts, count, starts);
-    if (pattern->stretches.count == 3 && stretches[1].items.count == 1 && !stretches[2].length)
+    if (pattern->stretches.count == 3 && !stretches[0].length && stretches[1].items.count == 1 && !stretches[2].length)
         for (size_t i = 0; i < count; i++)
             outcomes[i] = starts[i] != NULL;
     else

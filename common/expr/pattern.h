@@ -7,7 +7,7 @@ enum { NO_ESCAPE = UINT32_MAX };
 typedef struct Pattern Pattern;
 
 /* With `ignores_padding`, a text's trailing spaces need not be matched. A malformed pattern matches nothing. */
-const Pattern *pattern_compile(Arena *arena, Collation collation, Text pattern, uint32_t escape, bool ignores_padding);
+const Pattern *pattern_compile(Arena *arena, Collation collation, Text text, uint32_t escape, bool ignores_padding);
 
 /* NULL unless the whole text matches. Otherwise, where the first thing that is not a % matched. */
 const char *pattern_match(const Pattern *pattern, Text text);

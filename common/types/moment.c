@@ -5,19 +5,6 @@ const char *const MONTH_NAMES[12] = {"January", "February", "March",     "April"
                                      "July",    "August",   "September", "October", "November", "December"};
 const char *const WEEKDAY_NAMES[7] = {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"};
 
-Moment moment_of(Type type, Value value) {
-    switch (type.id) {
-    case TYPE_DATE:
-        return (Moment){value.integer * TICKS_PER_DAY};
-    case TYPE_TIME:
-        return (Moment){DAY_1900 * TICKS_PER_DAY + value.integer};
-    case TYPE_DATETIMEOFFSET:
-        return (Moment){offset_time_local(value.wide), offset_time_minutes(value.wide)};
-    default:
-        return (Moment){value.integer};
-    }
-}
-
 static bool within_days(int64_t ticks, int64_t first, int64_t last) {
     return ticks >= first * TICKS_PER_DAY && ticks < (last + 1) * TICKS_PER_DAY;
 }

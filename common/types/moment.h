@@ -8,7 +8,18 @@ typedef struct {
     int32_t offset_minutes; /* 0 unless it came from a datetimeoffset */
 } Moment;
 
-Moment moment_of(Type type, Value value);
+static inline Moment moment_of(Type type, Value value) {
+    switch (type.id) {
+    case TYPE_DATE:
+        return (Moment){value.integer * TICKS_PER_DAY};
+    case TYPE_TIME:
+        return (Moment){DAY_1900 * TICKS_PER_DAY + value.integer};
+    case TYPE_DATETIMEOFFSET:
+        return (Moment){offset_time_local(value.wide), offset_time_minutes(value.wide)};
+    default:
+        return (Moment){value.integer};
+    }
+}
 
 static inline int64_t moment_utc(Moment moment) { return moment.ticks - moment.offset_minutes * TICKS_PER_MINUTE; }
 

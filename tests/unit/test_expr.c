@@ -25,6 +25,8 @@ static Make number, date, text, condition;
 
 static const Expr *call(Maker *maker, const char *name, const Expr *a, const Expr *b, const Expr *c) {
     const Expr *made = expr_call(maker->arena, name, (const Expr *[]){a, b, c}, c ? 3 : b ? 2 : 1, &maker->error);
+    if (!made && maker->error.number == ERR_DATE_PART_OF_TYPE)
+        return strcmp(name, "datepart") == 0 ? number(maker, 0) : b;
     if (!made && maker->error.number != ERR_OPERAND_TYPES && maker->error.number != ERR_OPERAND_TYPE)
         fail_msg("%s: %s", name, maker->error.message);
     return made ? made : a;
@@ -71,12 +73,16 @@ static const Expr *number(Maker *maker, int depth) {
     case 5:
         return cast(maker, number(maker, depth - 1), COLUMN_TYPES[pick(maker->random, NUMBERS)]);
     case 6:
-        return call(maker, ONE_OF(maker, "abs", "negate", "floor", "sign"), number(maker, depth - 1), NULL, NULL);
-    case 7:
-        return call(maker, "datepart", literal(maker, ONE_OF(maker, "yy", "q", "m", "d", "wk")), date(maker, depth - 1),
+        if (pick(maker->random, 4) == 0)
+            return call(maker, "round", number(maker, depth - 1),
+                        expr_integer(maker->arena, TYPE_INT, (int)pick(maker->random, 6) - 2), NULL);
+        return call(maker, ONE_OF(maker, "abs", "negate", "floor", "ceiling", "sign"), number(maker, depth - 1), NULL,
                     NULL);
+    case 7:
+        return call(maker, "datepart", literal(maker, ONE_OF(maker, "yy", "q", "m", "d", "wk", "hh", "n")),
+                    date(maker, depth - 1), NULL);
     case 8:
-        return call(maker, "datediff", literal(maker, ONE_OF(maker, "yy", "m", "d")), date(maker, depth - 1),
+        return call(maker, "datediff", literal(maker, ONE_OF(maker, "yy", "m", "d", "hh", "s")), date(maker, depth - 1),
                     date(maker, 0));
     case 9:
         return pick(maker->random, 2) ? call(maker, "len", text(maker, depth - 1), NULL, NULL)
@@ -94,6 +100,9 @@ static const Expr *date(Maker *maker, int depth) {
         return call(maker, "dateadd", literal(maker, ONE_OF(maker, "d", "wk", "m")), small(maker),
                     date(maker, depth - 1));
     case 2:
+        if (pick(maker->random, 2))
+            return call(maker, "datetrunc", literal(maker, ONE_OF(maker, "yy", "m", "d", "hh")), date(maker, depth - 1),
+                        NULL);
         return cast(maker, date(maker, depth - 1), COLUMN_TYPES[NUMBERS + pick(maker->random, DATES)]);
     case 3:
         return choice(maker, date, depth);
@@ -222,10 +231,12 @@ static Value random_cell(GRand *random, Type type, uint32_t style, Arena *arena)
         return (Value){.text = random_text(random, style, arena)};
     if (type_is_temporal(type)) {
         int64_t day = style == 2 ? (uint32_t)number % (DAY_LAST + 1) : DAY_1970 + number;
-        return (Value){.integer = type.id == TYPE_DATE ? day : day * TICKS_PER_DAY + pick(random, 3) * TICKS_PER_HOUR};
+        return (Value){.integer = type.id == TYPE_DATE
+                                      ? day
+                                      : day * TICKS_PER_DAY + pick(random, 3) * (5 * TICKS_PER_HOUR + 123456789012)};
     }
     if (type.id == TYPE_FLOAT)
-        return (Value){.real = (double)number / 4};
+        return (Value){.real = (double)number / (style == 1 ? 1000 : 4)};
     return exact_value(type, style < 2                ? number
                              : type.id == TYPE_BIGINT ? (Int128)number * UINT32_MAX
                              : type.precision > 18    ? (Int128)number * number * number

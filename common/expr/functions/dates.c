@@ -70,26 +70,45 @@ VECTORIZED static void civil_parts(DatePart part, int64_t *restrict out, const i
 
 static bool has_plain_days(Type type) { return type.id != TYPE_TIME && type.id != TYPE_DATETIMEOFFSET; }
 
-/* The days of an argument whose type has plain ones. */
-static const int64_t *days_of(const Call *call, uint32_t index, Bounds *bounds) {
+/* The whole days, or shorter units of ticks, in an argument whose type has plain days. */
+static const int64_t *units_of(const Call *call, uint32_t index, int64_t unit, Bounds *bounds) {
     const Vector *vector = call_flat(call, index);
     *bounds = vector_bounds(vector);
-    if (vector->type.id == TYPE_DATE)
+    if (vector->type.id == TYPE_DATE && unit == TICKS_PER_DAY)
         return vector->integers;
-    int64_t *days = RAW_ARRAY(call->arena, int64_t, call->rows);
-    integers_divide(days, vector->integers, TICKS_PER_DAY, *bounds, call->rows);
-    *bounds = (Bounds){bounds->min / TICKS_PER_DAY, bounds->max / TICKS_PER_DAY};
-    return days;
+    int64_t *units = RAW_ARRAY(call->arena, int64_t, call->rows), each_day = TICKS_PER_DAY / unit;
+    if (vector->type.id == TYPE_DATE) {
+        integers_affine(units, vector->integers, each_day, 0, call->rows);
+        *bounds = (Bounds){bounds->min * each_day, bounds->max * each_day};
+    } else {
+        integers_divide(units, vector->integers, unit, *bounds, call->rows);
+        *bounds = (Bounds){bounds->min / unit, bounds->max / unit};
+    }
+    return units;
+}
+
+static bool is_clock_part(DatePart part) { return part >= PART_HOUR && part <= PART_SECOND; }
+
+static Vector *clock_part_kernel(const Call *call, DatePart part) {
+    Bounds bounds;
+    const int64_t *units = units_of(call, 1, date_part_ticks(part), &bounds);
+    int64_t *out;
+    Vector *result = call_result(call, REP_INT, &out);
+    for (size_t i = 0, rows = call->rows; i < rows; i++)
+        out[i] = (int64_t)(part == PART_HOUR ? (uint64_t)units[i] % 24 : (uint64_t)units[i] % 60);
+    return vector_bound(result, (Bounds){0, part == PART_HOUR ? 23 : 59});
 }
 
 static Vector *datepart_kernel(Call *call) {
     DatePart part = part_of(call->expr);
+    if (is_clock_part(part) && has_plain_days(call_type(call, 1)))
+        return clock_part_kernel(call, part);
     if (part > PART_DAY || !has_plain_days(call_type(call, 1)))
         return call_by_rows(call);
     Bounds days;
     int64_t *out;
     Vector *result = call_result(call, REP_INT, &out);
-    civil_parts(part, out, days_of(call, 1, &days), call->rows);
+    civil_parts(part, out, units_of(call, 1, TICKS_PER_DAY, &days), call->rows);
     if (part != PART_YEAR)
         return vector_bound(result, (Bounds){1, part == PART_DAY ? 31 : 12 / date_part_months(part)});
     return vector_bound(result, (Bounds){civil_from_days((int64_t)MAX(days.min, 0)).year,
@@ -200,8 +219,8 @@ static bool datediff_row(Call *call, const Value *args, Value *result) {
                      call->expr->function->name, date_part_name(part));
 }
 
-VECTORIZED static void days_between(int64_t *restrict out, const int64_t *from, const int64_t *to, int months,
-                                    size_t count) {
+VECTORIZED static void units_between(int64_t *restrict out, const int64_t *from, const int64_t *to, int months,
+                                     size_t count) {
     if (!months)
         for (size_t i = 0; i < count; i++)
             out[i] = (int64_t)((uint64_t)to[i] - (uint64_t)from[i]);
@@ -215,14 +234,20 @@ VECTORIZED static void days_between(int64_t *restrict out, const int64_t *from, 
 
 static Vector *datediff_kernel(Call *call) {
     DatePart part = part_of(call->expr);
-    if (part > PART_WEEKDAY || part == PART_QUARTER || !has_plain_days(call_type(call, 1)) ||
+    if ((part > PART_WEEKDAY && !is_clock_part(part)) || part == PART_QUARTER || !has_plain_days(call_type(call, 1)) ||
         !has_plain_days(call_type(call, 2)))
         return call_by_rows(call);
     Bounds from, to;
     int64_t *out;
     Vector *result = call_result(call, REP_INT, &out);
-    days_between(out, days_of(call, 1, &from), days_of(call, 2, &to), date_part_months(part), call->rows);
-    return part >= PART_DAY ? vector_bound(result, (Bounds){to.min - from.max, to.max - from.min}) : result;
+    int64_t unit = is_clock_part(part) ? date_part_ticks(part) : TICKS_PER_DAY;
+    units_between(out, units_of(call, 1, unit, &from), units_of(call, 2, unit, &to), date_part_months(part),
+                  call->rows);
+    result->nulls = call->nulls;
+    Bounds bounds = {to.min - from.max, to.max - from.min};
+    if (part < PART_DAY || !bounds_fit(bounds, result->type))
+        bounds = vector_measure(result);
+    return bounds_fit(bounds, result->type) ? vector_bound(result, bounds) : call_by_rows(call);
 }
 
 static bool bind_datetrunc(Binding *binding) {
@@ -251,6 +276,33 @@ static bool datetrunc_row(Call *call, const Value *args, Value *result) {
         ticks = moment.ticks - moment.ticks % date_part_ticks(part);
     }
     return give_ticks(call, ticks, moment.offset_minutes, result);
+}
+
+VECTORIZED static void month_starts(int64_t *restrict out, const int64_t *days, bool of_year, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        CivilDate date = civil_from_days(days[i] & 0x3FFFFF);
+        out[i] = days_from_civil(date.year, of_year ? 1 : date.month, 1);
+    }
+}
+
+static Vector *datetrunc_kernel(Call *call) {
+    DatePart part = part_of(call->expr);
+    Type type = call->expr->type;
+    if ((part > PART_DAY && !is_clock_part(part)) || part == PART_QUARTER || !has_plain_days(type))
+        return call_by_rows(call);
+    Bounds bounds;
+    int64_t unit = is_clock_part(part) ? date_part_ticks(part) : TICKS_PER_DAY, *out;
+    const int64_t *units = units_of(call, 1, unit, &bounds);
+    if (date_part_months(part)) {
+        int64_t *starts = RAW_ARRAY(call->arena, int64_t, call->rows);
+        month_starts(starts, units, part == PART_YEAR, call->rows);
+        units = starts;
+        bounds.min = MAX(bounds.min - 366, 0);
+    }
+    unit = type.id == TYPE_DATE ? 1 : unit;
+    Vector *result = call_result(call, REP_INT, &out);
+    integers_affine(out, units, unit, 0, call->rows);
+    return vector_bound(result, (Bounds){bounds.min * unit, bounds.max * unit});
 }
 
 static bool bind_date_bucket(Binding *binding) {
@@ -309,7 +361,7 @@ const Function DATE_FUNCTIONS[] = {
     {"dateadd", "pla", {0}, FAILS, dateadd_row, bind_dateadd, dateadd_kernel},
     {"datediff", "pdd", {TYPE_INT}, FAILS, datediff_row, bind_datediff, datediff_kernel, datediff_is_safe},
     {"datediff_big", "pdd", {TYPE_BIGINT}, FAILS, datediff_row, bind_datediff, datediff_kernel, datediff_is_safe},
-    {"datetrunc", "pa|i", {0}, FAILS, datetrunc_row, bind_datetrunc, NULL, datetrunc_is_safe},
+    {"datetrunc", "pa|i", {0}, FAILS, datetrunc_row, bind_datetrunc, datetrunc_kernel, datetrunc_is_safe},
     {"date_bucket", "pia|a", {0}, FAILS | TAKES_NULL, date_bucket_row, bind_date_bucket},
     {"eomonth", "d|i", {TYPE_DATE}, FAILS, eomonth_row, bind_eomonth, NULL, eomonth_is_safe},
     {0},

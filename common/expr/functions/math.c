@@ -151,11 +151,14 @@ static bool whole_row(Call *call, const Value *args, Value *result) {
 
 static double round_real(double real, int64_t places, bool truncates) {
     /* The wider type keeps the product from crossing a half that the value itself is short of. */
-    long double unit = powl(10, (long double)MIN(llabs(places), 400));
+    int64_t digits = MIN(llabs(places), 400);
+    long double unit = digits <= 18 ? (int64_t)POWERS_OF_TEN[digits] : powl(10, digits);
     long double scaled = places >= 0 ? real * unit : real / unit;
     if (fabsl(scaled) >= 0x1p53L)
         return real;
-    scaled = truncates ? truncl(scaled) : roundl(scaled);
+    long double whole = trunc((double)scaled);
+    whole -= fabsl(whole) > fabsl(scaled) ? copysign(1, real) : 0;
+    scaled = whole + (!truncates && fabsl(scaled - whole) >= 0.5 ? copysign(1, real) : 0);
     return (double)(places >= 0 ? scaled / unit : scaled * unit);
 }
 
@@ -168,6 +171,42 @@ static bool round_row(Call *call, const Value *args, Value *result) {
         return give_exact(call, 0, result);
     Int128 number = first_exact(call, args), unit = POWERS_OF_TEN[dropped];
     return give_exact(call, (truncates ? number / unit : divide_rounded(number, unit)) * unit, result);
+}
+
+/* Rounds to a multiple of 10^dropped, having moved positive and negative values so far away from zero. */
+static Vector *round_exact(Call *call, int dropped, int64_t positive_push, int64_t negative_push) {
+    const Vector *vector = call->args[0];
+    int64_t unit = (int64_t)POWERS_OF_TEN[dropped];
+    int64_t factor = (int64_t)POWERS_OF_TEN[dropped + call->expr->type.scale - vector->type.scale];
+    Bounds bounds = vector_bounds(vector),
+           pushed = {bounds.min - (bounds.min < 0 ? negative_push : 0), bounds.max + positive_push};
+    bounds = (Bounds){pushed.min / unit * factor, pushed.max / unit * factor};
+    if (!bounds_fit(pushed, type_of(TYPE_BIGINT)) || !bounds_fit(bounds, call->expr->type))
+        return call_by_rows(call);
+    int64_t *out, *quotients = RAW_ARRAY(call->arena, int64_t, call->rows);
+    Vector *result = call_result(call, REP_INT, &out);
+    integers_push(out, vector->integers, positive_push, negative_push, call->rows);
+    integers_divide(quotients, out, unit, pushed, call->rows);
+    integers_affine(out, quotients, factor, 0, call->rows);
+    return vector_bound(result, bounds);
+}
+
+static Vector *whole_kernel(Call *call) {
+    int scale = call_type(call, 0).scale;
+    if (call->args[0]->rep != REP_INT || scale > 18)
+        return call_by_rows(call);
+    int64_t push = (int64_t)POWERS_OF_TEN[scale] - 1;
+    return round_exact(call, scale, call_variant(call) > 0 ? push : 0, call_variant(call) < 0 ? push : 0);
+}
+
+static Vector *round_kernel(Call *call) {
+    if (call->args[0]->rep != REP_INT || call_count(call) > 2 || !call_is_constant(call, 1))
+        return call_by_rows(call);
+    int64_t dropped = MAX(call->expr->type.scale - call->args[1]->integers[0], 0);
+    if (dropped > 18)
+        return call_by_rows(call);
+    int64_t half = (int64_t)POWERS_OF_TEN[dropped] / 2;
+    return round_exact(call, (int)dropped, half, half);
 }
 
 /* The first number of L'Ecuyer's combined generator (1988), which is what SQL Server gives for a seed. */
@@ -183,9 +222,9 @@ static bool rand_row(Call *call UNUSED, const Value *args, Value *result) {
 const Function MATH_FUNCTIONS[] = {
     {"abs", "n", {0}, FAILS | CHEAP, abs_row, NULL, abs_kernel, keeps_range},
     {"sign", "n", {0}, 0, sign_row, bind_sign},
-    {"ceiling", "n", {0}, FAILS, whole_row, bind_whole, NULL, whole_is_safe, 1},
-    {"floor", "n", {0}, FAILS, whole_row, bind_whole, NULL, whole_is_safe, -1},
-    {"round", "ni|i", {0}, FAILS, round_row},
+    {"ceiling", "n", {0}, FAILS, whole_row, bind_whole, whole_kernel, whole_is_safe, 1},
+    {"floor", "n", {0}, FAILS, whole_row, bind_whole, whole_kernel, whole_is_safe, -1},
+    {"round", "ni|i", {0}, FAILS, round_row, NULL, round_kernel},
     {"power", "nf", {0}, FAILS, power_row, bind_power},
     {"degrees", "n", {0}, FAILS, real_row, bind_angle, .variant = DEGREES},
     {"radians", "n", {0}, FAILS, real_row, bind_angle, .variant = RADIANS},

@@ -9,7 +9,7 @@ static bool is_too_long(Text name) { return text_length(type_of(TYPE_NVARCHAR), 
 static bool quotename_row(Call *call, const Value *args, Value *result) {
     static const char PAIRS[] = "[]''\"\"()<>{}``";
     char quote = call_count(call) > 1 && args[1].text.size ? *args[1].text.data : '[';
-    const char *pair = memchr(PAIRS, quote, strlen(PAIRS));
+    const char *pair = memchr(PAIRS, quote, sizeof PAIRS - 1);
     Text name = args[0].text;
     if (!pair || is_too_long(name))
         return give_null(result);
