@@ -16,6 +16,7 @@ sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 PROTOS := $(wildcard proto/*.proto)
 PROTO_HEADERS := $(PROTOS:%.proto=$(BUILD)/%.pb-c.h)
+GENERATED := $(PROTO_HEADERS) $(BUILD)/common/base/error_numbers.h
 PROGRAMS := $(BUILD)/sixty $(BUILD)/sixty-control $(BUILD)/sixty-compute
 LIBRARIES := $(addprefix $(BUILD)/lib,cli.a control.a compute.a dms.a common.a)
 
@@ -47,17 +48,22 @@ $(BUILD)/common/vector/%.o $(BUILD)/common/expr/%.o $(BUILD)/common/exec/%.o $(B
 $(BUILD)/common/files/%.o: OPTIMIZE = -O3
 endif
 
-$(BUILD)/%.o: %.c | $(PROTO_HEADERS)
+$(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "cc $<"
 	@$(CC) $(CPPFLAGS) $(CFLAGS) $(OPTIMIZE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/proto/%.pb-c.o: $(BUILD)/proto/%.pb-c.c | $(PROTO_HEADERS)
+$(BUILD)/proto/%.pb-c.o: $(BUILD)/proto/%.pb-c.c | $(GENERATED)
 	@$(CC) $(CPPFLAGS) $(CFLAGS) $(OPTIMIZE) -MMD -MP -c -o $@ $<
 
 $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: proto/%.proto
 	@mkdir -p $(@D)
 	protoc-c --c_out=$(BUILD) $<
+
+# Macros and not an enum, so that a new error leaves a compiler cache's other entries valid.
+$(BUILD)/common/base/error_numbers.h: common/base/errors.inc
+	@mkdir -p $(@D)
+	@sed -nE 's/^ERROR\((\w+), ([0-9]+),.*/#define ERR_\1 \2/p' $< >$@
 
 $(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(LIBRARIES)
 	@$(CC) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka

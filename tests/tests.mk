@@ -31,5 +31,5 @@ $(BUILD)/tests/fuzz/fuzz_%.run: $(BUILD)/tests/fuzz/fuzz_%
 $(FUZZERS): %: %.o $(LIBRARIES)
 	@$(CC) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
-lint: $(PROTO_HEADERS)
+lint: $(GENERATED)
 	@tests/lint.sh -std=c17 $(CPPFLAGS)
