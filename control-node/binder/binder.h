@@ -78,7 +78,8 @@ typedef struct {
     Query *query;
     LIST(WrittenTable) tables; /* the statement's own first, then those of OUTPUT INTO and of cascades */
     BoundResult result;        /* OUTPUT, or UPDATE ... SET @x: no columns if there is neither */
-    /* The target whose number of rows is @@ROWCOUNT. With COUNT_IS_RESULT, the client target is one bigint instead. */
+    /* The target whose number of rows is @@ROWCOUNT. With COUNT_IS_RESULT, the client target is one bigint instead.
+     * If `result` has columns, its rows are counted. */
     int32_t counted_target;
     const char *label;
 } BoundWrite;

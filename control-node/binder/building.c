@@ -162,10 +162,11 @@ const Expr *new_column(Binder *binder, const char *name, Type type, bool nullabl
 
 const Expr *new_column_like(Binder *binder, const char *name, const Expr *like) {
     const Expr *column = new_column(binder, name, like->type, like->nullable);
-    if (!type_is_text(like->type) || column->collation_label == like->collation_label)
+    if (!type_is_text(like->type))
         return column;
     Expr *labelled = arena_copy(binder->arena, column, sizeof *column);
     labelled->collation_label = like->collation_label;
+    labelled->is_json = like->is_json;
     return labelled;
 }
 

@@ -17,7 +17,13 @@ static bool bind_built_in_arguments(const Site *site, const AstExpr *call, ExprL
         LIST_PUSH(binder->arena, *args, expr_constant(binder->arena, type, (Value){.text = text_of(part->name)}));
         rest = (AstExprs){rest.items + 1, rest.count - 1};
     }
-    return bind_exprs(site, rest, args);
+    if (!bind_exprs(site, rest, args))
+        return false;
+    if (args->count != 2 || !name_listed(name, "DATEPART,DATENAME,DATETRUNC,"))
+        return true;
+    BindSession *session = binder->context->session;
+    LIST_PUSH(binder->arena, *args, session->variable(session, binder->arena, "@@DATEFIRST", binder->error));
+    return args->items[2];
 }
 
 static const Expr *bind_coalesce(Binder *binder, const AstExpr *call, ExprList args) {
@@ -31,6 +37,12 @@ static const Expr *bind_coalesce(Binder *binder, const AstExpr *call, ExprList a
                          "At least one of the arguments to COALESCE must be an expression that is not the NULL "
                          "constant.");
     return expr_coalesce(binder->arena, args.items, args.count, binder->error);
+}
+
+static const char *registered_name(const AstCall *call) {
+    if (call->absent_on_null && !strcasecmp(call->name.name, "JSON_OBJECT"))
+        return "json_object absent";
+    return call->null_on_null && !strcasecmp(call->name.name, "JSON_ARRAY") ? "json_array null" : call->name.name;
 }
 
 static const Expr *bind_built_in(const Site *site, const AstExpr *call) {
@@ -50,7 +62,7 @@ static const Expr *bind_built_in(const Site *site, const AstExpr *call) {
     if (!function_exists(name))
         return bind_fail(binder, call->line, ERR_NO_SUCH_FUNCTION, "'%s' is not a recognized built-in function name.",
                          name);
-    result = expr_call(binder->arena, name, args.items, args.count, binder->error);
+    result = expr_call(binder->arena, registered_name(call->call), args.items, args.count, binder->error);
     return result ? expr_default_collation(binder->arena, result, binder->context->collation) : NULL;
 }
 

@@ -3,10 +3,7 @@
 #include "control-node/binder/writing.h"
 
 static bool follows_update(const Change *parent, const ForeignKeyRule *key) {
-    FOR_EACH (position, key->parent_columns)
-        if (parent->assigned && parent->assigned[*position] && key->on_update != FOLLOW_NO_ACTION)
-            return true;
-    return false;
+    return key->on_update != FOLLOW_NO_ACTION && any_assigned(parent->assigned, key->parent_columns);
 }
 
 static bool follows_delete(const Change *parent, const ForeignKeyRule *key) {

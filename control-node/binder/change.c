@@ -9,6 +9,13 @@ bool change_open(Writer *writer, const BindObject *table, Change *change) {
     return change->rules;
 }
 
+bool any_assigned(const bool *assigned, PositionList columns) {
+    FOR_EACH (position, columns)
+        if (assigned && assigned[*position])
+            return true;
+    return false;
+}
+
 void change_read_scan(Change *change, Rel *scan, bool nullable) {
     Binder *binder = change->binder;
     TableColumnList columns = change->object->table->columns;
@@ -107,15 +114,10 @@ static bool bind_outputs(Change *change, const AstWrite *syntax, const Source *t
     return true;
 }
 
-static const Expr *count_rows(Binder *binder, Block *block) {
-    Accumulator group = group_accumulator(binder, block);
-    return group.add(&group, (Aggregate){AGGREGATE_KIND__COUNT_ROWS}, type_of(TYPE_BIGINT));
-}
-
 static void reject_repeats(Binder *binder, Rows *ids) {
     Block block = {0};
     const Expr *id = block_add_key(binder, &block, NULL, ids->fields.items[0].value, false);
-    const Expr *repeated = make_compare(binder, COMPARE_GT, count_rows(binder, &block), make_int(binder, 1));
+    const Expr *repeated = make_compare(binder, COMPARE_GT, block_count_rows(binder, &block), make_int(binder, 1));
     ids->rel = block_group(binder, &block, ids->rel);
     ids->fields.items[0].value = make_guard(
         binder, id, repeated, ERR_MERGE_TWICE,
@@ -158,9 +160,22 @@ static bool emit_count(Change *change, Tap *tap) {
     Binder *binder = change->binder;
     Block block = {0};
     Rows count = {0};
-    LIST_PUSH(binder->arena, count.fields, field_of(NULL, count_rows(binder, &block)));
+    LIST_PUSH(binder->arena, count.fields, field_of(NULL, block_count_rows(binder, &block)));
     count.rel = block_group(binder, &block, tap_read(binder, tap, NULL, NULL, 0));
     return emit_client(change, count, false);
+}
+
+/* A foreign key holds only if no one changes its other table meanwhile. */
+static bool lock_related(Change *change) {
+    FOR_EACH (key, change->rules->parents)
+        if (change->new_row && (change->adds_rows || any_assigned(change->assigned, key->child_columns)) &&
+            !require_object(change->binder, key->parent, ACCESS_READ_LOCKED, 0))
+            return false;
+    FOR_EACH (key, change->rules->children)
+        if ((change->removes_rows || any_assigned(change->assigned, key->parent_columns)) &&
+            !require_object(change->binder, key->child, ACCESS_READ_LOCKED, 0))
+            return false;
+    return true;
 }
 
 static bool emit_table(Change *change, Tap *tap) {
@@ -204,7 +219,7 @@ bool change_emit(Change *change, const AstWrite *syntax, const Source *target, S
         return false;
     if ((change->row_id && change->new_row) || output_count || assignments.count || change_cascades(change) || is_mixed)
         tap.shared = shared_new(binder, tap.rel);
-    if (!emit_table(change, &tap) || !emit_cascades(change, &tap))
+    if (!lock_related(change) || !emit_table(change, &tap) || !emit_cascades(change, &tap))
         return false;
     for (uint32_t i = 0; i < output_count; i++) {
         const AstOutput *output = &syntax->outputs.items[i];

@@ -64,8 +64,7 @@ static Query *duplicates(Binder *binder, const BindObject *table, const KeyRule 
     Block block = {0};
     FOR_EACH (position, key->columns)
         block_add_key(binder, &block, NULL, value_at(rows, *position), false);
-    Accumulator group = group_accumulator(binder, &block);
-    const Expr *count = group.add(&group, (Aggregate){AGGREGATE_KIND__COUNT_ROWS}, type_of(TYPE_BIGINT));
+    const Expr *count = block_count_rows(binder, &block);
     Rel *repeated = rel_filter(binder->query, block_group(binder, &block, rows.rel),
                                make_compare(binder, COMPARE_GT, count, make_int(binder, 1)));
     return raise_for_rows(binder, repeated, number, key_message(binder, message, &block));
@@ -141,13 +140,6 @@ Query *bind_condition_check(const BindContext *context, const BindObject *table,
                           conflict_message(&binder, "ALTER TABLE", "CHECK", check->name, table, NULL));
 }
 
-static bool any_assigned(const WrittenTable *written, PositionList columns) {
-    FOR_EACH (position, columns)
-        if (written->assigned && written->assigned[*position])
-            return true;
-    return false;
-}
-
 static bool add_check(const BindContext *context, CheckList *checks, Query *check) {
     if (check)
         LIST_PUSH(context->arena, *checks, check);
@@ -182,15 +174,15 @@ bool bind_write_checks(const BindContext *context, const WrittenTable *written, 
     if (!table)
         return false;
     FOR_EACH (key, rules->keys)
-        if (added && (written->adds_rows || key->filter || any_assigned(written, key->columns)) &&
+        if (added && (written->adds_rows || key->filter || any_assigned(written->assigned, key->columns)) &&
             !add_check(context, checks, written_key_check(context, table, key, added, error)))
             return false;
     FOR_EACH (key, rules->parents)
-        if (added && (written->adds_rows || any_assigned(written, key->child_columns)) &&
+        if (added && (written->adds_rows || any_assigned(written->assigned, key->child_columns)) &&
             !add_check(context, checks, written_parent_check(context, written, added, key, error)))
             return false;
     FOR_EACH (key, rules->children)
-        if ((written->removes_rows || any_assigned(written, key->parent_columns)) &&
+        if ((written->removes_rows || any_assigned(written->assigned, key->parent_columns)) &&
             !add_check(context, checks, written_child_check(context, written, table->table, key, error)))
             return false;
     return true;

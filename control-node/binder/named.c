@@ -202,12 +202,7 @@ bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObj
     Cte *cte = find_cte(binder, table->name);
     if (cte)
         return bind_cte(binder, cte, table->line, rows);
-    if (binder->module && *table->name.name == '@') {
-        int32_t parameter = field_find(binder->module->variables, table->name.name, 0);
-        if (parameter < 0 || binder->module->is_inlined_scalar)
-            return bind_fail(binder, table->line, ERR_NOT_SUPPORTED,
-                             "A table-valued parameter of an inline function is not supported.");
-    }
+
     if (!(*object = require_object(binder, table->name, access_of(table->hints), table->line)))
         return false;
     if ((*object)->kind == BIND_FUNCTION)

@@ -90,16 +90,11 @@ static const Expr *convert(Binder *binder, const AstExpr *expr, const Expr *valu
 }
 
 static const Expr *parse(Binder *binder, const AstExpr *expr, ExprList args) {
-    const Expr *culture = args.count > 1 ? args.items[1] : NULL;
-    if (culture && (culture->kind != EXPR_CONSTANT || !type_is_text(culture->type) || culture->value.is_null ||
-                    !text_equal(COLLATION_CI_AS, culture->value.text, TEXT("en-US"))))
-        return bind_fail(binder, expr->line, ERR_NOT_SUPPORTED,
-                         "PARSE with a culture other than en-US is not supported.");
-    if (!type_is_text(args.items[0]->type))
-        return bind_fail(binder, expr->line, ERR_ARGUMENT_TYPE,
-                         "Argument data type %s is invalid for argument 1 of parse function.",
-                         type_name(args.items[0]->type.id));
-    return convert(binder, expr, args.items[0], NULL);
+    Type type;
+    if (!bind_type(binder->context, expr->type, CAST_DEFAULT_LENGTH, &type, binder->error))
+        return NULL;
+    const Expr *given[] = {args.items[0], expr_null(binder->arena, type), args.items[args.count - 1]};
+    return expr_call(binder->arena, expr->is_try ? "try_parse" : "parse", given, args.count + 1, binder->error);
 }
 
 static const Expr *collate(Binder *binder, const AstExpr *expr, const Expr *text) {

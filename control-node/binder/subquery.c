@@ -24,13 +24,12 @@ static bool has_at_most_one_row(const Rel *rel) {
 /* A second row is an error only where the value is read, so a CASE can protect the subquery. */
 static const Expr *only_value(const Site *site, Rows rows) {
     Binder *binder = site->binder;
-    Block block = {.is_grouped = true};
-    Accumulator group = group_accumulator(binder, &block);
+    Block block = {0};
     const Expr *value = rows.fields.items[0].value;
-    const Expr *count = group.add(&group, (Aggregate){AGGREGATE_KIND__COUNT_ROWS}, type_of(TYPE_BIGINT));
+    const Expr *count = block_count_rows(binder, &block);
     Aggregate any = {AGGREGATE_KIND__ANY};
     LIST_PUSH(binder->arena, any.args, value);
-    value = group.add(&group, any, value->type);
+    value = block_add_call(binder, &block, any, value->type);
     steps_join(binder, site->steps, JOIN_KIND__INNER, block_group(binder, &block, rows.rel));
     return make_guard(binder, value, make_compare(binder, COMPARE_GT, count, make_int(binder, 1)), ERR_SUBQUERY_ROWS,
                       make_text(binder, "Subquery returned more than 1 value. This is not permitted when the subquery "

@@ -7,13 +7,7 @@ static Writer writer_new(const BindContext *context, const char *verb, BoundWrit
     return writer;
 }
 
-static bool writer_finish(Writer *writer) {
-    if (!writer->client.rel)
-        return true;
-    if (writer->bound->result.columns.count)
-        writer->bound->counted_target = (int32_t)writer->binder.query->targets.count;
-    return add_target(&writer->binder, writer->client);
-}
+static bool writer_finish(Writer *writer) { return !writer->client.rel || add_target(&writer->binder, writer->client); }
 
 static bool bind_statement(const BindContext *context, const AstStatement *statement, const BindObject *executed,
                            BoundWrite *bound, Error *error) {

@@ -37,6 +37,8 @@ typedef struct {
 /* change.c */
 
 MUST_CHECK bool change_open(Writer *writer, const BindObject *table, Change *change);
+/* `assigned` may be NULL. */
+bool any_assigned(const bool *assigned, PositionList columns);
 /* Sets `scan`, `row_id` and `old_row`. With `nullable`, an outer join may have found no row. */
 void change_read_scan(Change *change, Rel *scan, bool nullable);
 /* Fills in the new row's computed columns, and guards it with the table's NOT NULL and CHECK constraints. */

@@ -135,18 +135,34 @@ static bool apply_parts(Job *job, const BoundWrite *write, Part **written) {
     return true;
 }
 
+typedef struct {
+    Sink sink, *next;
+    uint64_t rows;
+} CountingSink;
+
+static bool count_and_pass(Sink *sink, Batch *batch, Error *error) {
+    CountingSink *counter = (CountingSink *)sink;
+    counter->rows += batch->rows;
+    return counter->next->push(counter->next, batch, error);
+}
+
 bool apply_write(Job *job, const BoundWrite *write) {
     ValueSink count = {{keep_value}, job->arena, {.integer = 0}};
-    Sink *client = &count.sink;
+    CountingSink client = {{count_and_pass}, &count.sink};
     if (write->result.columns.count && !job->explaining)
-        client = job->context->open_result(job->context, &write->result);
+        client.next = job->context->open_result(job->context, &write->result);
     Part **written = NULL;
-    if (!job_run(job, write->query, client, &written))
+    if (!job_run(job, write->query, &client.sink, &written))
         return false;
     if (!written)
         return true;
     const Part *counted = part_at(written, write->counted_target);
-    job->rows = write->counted_target == COUNT_IS_RESULT ? (uint64_t)count.value.integer : counted ? counted->rows : 0;
+    if (write->result.columns.count)
+        job->rows = client.rows;
+    else
+        job->rows = write->counted_target == COUNT_IS_RESULT ? (uint64_t)count.value.integer
+                    : counted                                ? counted->rows
+                                                             : 0;
     return apply_parts(job, write, written);
 }
 
