@@ -6,7 +6,7 @@
 #include "common/base/error_numbers.h"
 
 typedef struct {
-    int32_t number;   /* an ErrorNumber, or the user's own from THROW */
+    int32_t number;   /* one of errors.inc, or the user's own from THROW */
     uint8_t severity; /* 0 until the session looks it up by number */
     uint8_t state;
     uint32_t line; /* in the batch, from 1; 0 means the line of the statement that is running */

@@ -1,6 +1,7 @@
 /* request.c: see request.h. */
 #include "control-node/tds/request.h"
 
+#include <endian.h>
 #include <glib.h>
 #include <string.h>
 
@@ -17,8 +18,8 @@ bool request_read_prelogin(Text message, Encryption *wanted, Error *error) {
     Reader options = {message};
     *wanted = ENCRYPT_NOTHING;
     for (uint32_t option; (option = take_number(&options, 1)) != LIST_END && !options.overran;) {
-        Reader value = {message, GUINT16_FROM_BE(take_number(&options, 2))};
-        Text bytes = take_bytes(&value, GUINT16_FROM_BE(take_number(&options, 2)));
+        Reader value = {message, be16toh(take_number(&options, 2))};
+        Text bytes = take_bytes(&value, be16toh(take_number(&options, 2)));
         options.overran |= value.overran;
         if (option == PRELOGIN_ENCRYPTION && bytes.size)
             *wanted = bytes.data[0] & 3; /* higher bits offer a client certificate */
