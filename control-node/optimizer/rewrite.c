@@ -18,7 +18,7 @@ static void find_shareds(Driver *driver, const Rel *rel) {
     if (!source->work)
         source->work = NEW(driver->rewriter->arena, struct SharedWork);
     if (source->work->visit != driver->visit) {
-        *source->work = (struct SharedWork){.visit = driver->visit};
+        *source->work = (struct SharedWork){.visit = driver->visit, .needed = source->work->needed};
         find_shareds(driver, source->rel);
         LIST_PUSH(driver->rewriter->arena, driver->shareds, source);
     }
