@@ -72,7 +72,8 @@ typedef struct {
     Host *host;
     const atomic_bool *cancelled;
     Arena *arena;
-    Part **written; /* out, in `arena`, by target */
+    Part **written;          /* out, in `arena`, by target */
+    uint64_t *rejected_rows; /* out, unless NULL: the bad rows that the files of a write had */
 } Lead;
 
 /* Starts the plan on the nodes, runs its CONTROL steps on this thread, and waits until every node has stopped. */

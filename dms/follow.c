@@ -18,6 +18,7 @@ static void report(Run *run, const Error *error) {
     QueryDone done = QUERY_DONE__INIT;
     NodeFailure failure;
     done.query = run->id;
+    done.rejected_rows = run->rejected_rows;
     if (error)
         failure = failure_from_error(error);
     else

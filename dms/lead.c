@@ -4,7 +4,10 @@
 
 void lead_note_done(Run *run, uint32_t node, const Frame *frame) {
     run->busy_nodes &= ~bit_of(node);
-    if (frame && frame->message->body_case == NODE_MESSAGE__BODY_DONE && frame->message->done->n_shares)
+    if (!frame || frame->message->body_case != NODE_MESSAGE__BODY_DONE)
+        return;
+    run->rejected_rows += frame->message->done->rejected_rows;
+    if (frame->message->done->n_shares)
         LIST_PUSH(&run->arena, run->reports, frame_copy(frame));
 }
 
@@ -111,6 +114,8 @@ bool dms_lead(Dms *dms, const Lead *lead, Error *error) {
     run->context.host = lead->host;
     run_set_plan(run, lead->plan, lead->routes);
     bool ok = lead->routes.nodes & ~bit_of(CONTROL_NODE) ? run_with_nodes(run, error) : run_alone(run, error);
+    if (lead->rejected_rows)
+        *lead->rejected_rows = run->rejected_rows;
     run_close_steps(run);
     run_unref(run);
     return ok;

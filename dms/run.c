@@ -68,7 +68,8 @@ Run *run_new(Dms *dms, uint64_t id, uint32_t turn) {
     run->context = (ExecContext){.inputs = &run->inputs,
                                  .budget = &run->budget,
                                  .scratch_folder = dms->settings->scratch_folder,
-                                 .cancelled = &run->stopped};
+                                 .cancelled = &run->stopped,
+                                 .rejected_rows = &run->rejected_rows};
     g_atomic_ref_count_init(&run->references);
     pthread_mutex_init(&run->lock, NULL);
     pthread_cond_init(&run->changed, NULL);

@@ -22,7 +22,8 @@ typedef struct {
     Host *host; /* the control node's only */
     Budget *budget;
     const char *scratch_folder;
-    const atomic_bool *cancelled; /* looked at between batches; the work then fails with ERR_CANCELLED */
+    const atomic_bool *cancelled;    /* looked at between batches; the work then fails with ERR_CANCELLED */
+    _Atomic uint64_t *rejected_rows; /* counts the bad rows of files */
 } ExecContext;
 
 /* One step on one node. It holds what is built once for all workers, such as the hash table of a broadcast side. */

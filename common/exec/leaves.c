@@ -112,7 +112,9 @@ static bool check_file(const Plan *plan UNUSED, const PlanOperator *op) {
     return op->file && op->n_types == op->file->n_columns;
 }
 
-static void *open_files(Operator *op, Error *error) { return csv_source_new(op->plan->file, error); }
+static void *open_files(Operator *op, Error *error) {
+    return csv_source_new(op->plan->file, op->context->rejected_rows, error);
+}
 static void close_files(void *source) { csv_source_free(source); }
 
 static bool run_file(Operator *op, uint32_t distribution, Error *error) {

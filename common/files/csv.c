@@ -58,7 +58,7 @@ static bool check_dialect(const Dialect *dialect, Text quote, Error *error) {
     return !fault || error_set(error, ERR_NOT_SUPPORTED, "%s.", fault);
 }
 
-CsvSource *csv_source_new(const PlanFile *file, Error *error) {
+CsvSource *csv_source_new(const PlanFile *file, _Atomic uint64_t *rejected_rows, Error *error) {
     Text quote = text_of_bytes(file->quote, TEXT(""));
     CsvSource source = {file,
                         {text_of_bytes(file->field_terminator, TEXT(",")),
@@ -77,6 +77,7 @@ CsvSource *csv_source_new(const PlanFile *file, Error *error) {
     CsvSource *copy = g_memdup2(&source, sizeof source);
     Text row_end = source.dialect.row_end;
     copy->rejects.plan = file;
+    copy->rejects.count = rejected_rows;
     copy->rejects.line_end = contains(row_end, TEXT("\n")) ? '\n' : row_end.data[row_end.size - 1];
     g_mutex_init(&copy->rejects.lock);
     g_mutex_init(&copy->lock);
@@ -90,8 +91,6 @@ void csv_source_free(CsvSource *source) {
     g_mutex_clear(&source->lock);
     g_free(source);
 }
-
-uint64_t csv_source_rejected_rows(const CsvSource *source) { return source->rejects.count; }
 
 static BadRow bad_row(const Reading *reading, const SplitRow *row, uint32_t field, Text value, int32_t number,
                       const char *reason) {

@@ -6,12 +6,10 @@
 /* The files of one FILE operator. All workers on a node share it, as it remembers where rows begin. */
 typedef struct CsvSource CsvSource;
 
-/* Checks the options. `file` must outlive it. NULL on an error. */
-CsvSource *csv_source_new(const PlanFile *file, Error *error);
+/* Checks the options. `file` must outlive it. NULL on an error.
+ * Bad rows are counted in `*rejected_rows`. Whoever adds up all nodes' compares the sum with PlanFile.most_rejects. */
+CsvSource *csv_source_new(const PlanFile *file, _Atomic uint64_t *rejected_rows, Error *error);
 void csv_source_free(CsvSource *source);
-
-/* The bad rows that were passed over so far. Whoever adds up all nodes' compares the sum with PlanFile.most_rejects. */
-uint64_t csv_source_rejected_rows(const CsvSource *source);
 
 enum { CSV_ALL_SHARES = DISTRIBUTION_COUNT }; /* the same number as WHOLE_INPUT */
 

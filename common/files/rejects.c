@@ -109,7 +109,7 @@ bool reject_row(RejectLog *log, const BadRow *row, Error *error) {
     const PlanFile *plan = log->rejects->plan;
     if (*plan->reject_folder && !write_row(log, row))
         return cannot_write(log, error);
-    if (++log->rejects->count <= plan->most_rejects)
+    if (++*log->rejects->count <= plan->most_rejects)
         return true;
     fail_at_row(log, row, error);
     if (plan->most_rejects == 0)

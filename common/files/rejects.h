@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const PlanFile *plan;
     char line_end;
-    _Atomic uint64_t count;
+    _Atomic uint64_t *count;
     GMutex lock;
     LinePlace counted; /* where a reader left off counting lines */
 } Rejects;

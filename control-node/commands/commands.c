@@ -45,6 +45,7 @@ bool command_run(CommandContext *context, const AstStatement *statement, Complet
         return false;
     completion->has_count = handlers[statement->kind].counts_rows || is_ctas(statement);
     completion->count = job.rows;
+    context->rejected_rows = job.rejected_rows;
     return true;
 }
 

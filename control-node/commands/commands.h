@@ -19,6 +19,7 @@ struct CommandContext {
     bool nulls_are_equal;           /* SET ANSI_NULLS OFF */
     uint32_t identity_insert_table; /* the id of the table for which SET IDENTITY_INSERT is on, or 0 */
     BulkSource *bulk_source;        /* for INSERT BULK, which without it only checks its names */
+    uint64_t rejected_rows;         /* out, from command_run: the bad rows that a load passed over */
     /* Called at most once, before a write with OUTPUT or `SET @x =` runs. Returns where its rows go. */
     Sink *(*open_result)(CommandContext *context, const BoundResult *result);
 };

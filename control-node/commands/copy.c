@@ -1,5 +1,6 @@
 /* copy.c: COPY INTO. */
 #include <glib.h>
+#include <inttypes.h>
 
 #include "control-node/commands/draft.h"
 #include "control-node/commands/locations.h"
@@ -40,6 +41,15 @@ static bool read_count(Job *job, const AstOption *option, uint64_t least, uint64
            bad_option(job, option, least ? "a number from 1" : "a number from 0");
 }
 
+static bool place_error_files(Job *job, const char *location, PlanFile *file) {
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *stamp = g_date_time_format(now, "%Y%m%d-%H%M%S");
+    const char *folder = arena_printf(job->arena, "%s%s_rejectedrows/%s", location, *location ? "/" : "", stamp);
+    file->reject_prefix = arena_printf(job->arena, "load%08x", g_random_int());
+    file->reject_folder = location_for_output(job->arena, job->context->warehouse->settings, folder, job->error);
+    return file->reject_folder != NULL;
+}
+
 static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
     const char *name = option->name, *value = option->value;
     if (!value)
@@ -52,6 +62,10 @@ static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
         file->row_terminator = delimiter_of(job->arena, value);
     if (strcmp(name, "FIRSTROW") == 0)
         return read_count(job, option, 1, &file->first_row);
+    if (strcmp(name, "MAXERRORS") == 0)
+        return read_count(job, option, 0, &file->most_rejects);
+    if (strcmp(name, "ERRORFILE") == 0)
+        return place_error_files(job, value, file);
     if (strcmp(name, "DATEFORMAT") == 0) {
         file->date_format = arena_string(job->arena, text_of(value));
         for (char *letter = file->date_format; *letter; letter++)
@@ -67,14 +81,13 @@ static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
     if (strcmp(name, "IDENTITY_INSERT") == 0)
         return is_one_of(job, option, "ON,OFF,");
     bool unsupported = (strcmp(name, "FILE_TYPE") == 0 && !names_equal(value, "CSV")) ||
-                       (strcmp(name, "MAXERRORS") == 0 && strcmp(value, "0") != 0) ||
                        (strcmp(name, "AUTO_CREATE_TABLE") == 0 && !names_equal(value, "OFF"));
     return !unsupported || FAIL(job, ERR_NOT_SUPPORTED, "COPY INTO with %s = %s is not supported.", name, value);
 }
 
 static PlanFile *describe_files(Job *job, const AstCopy *copy) {
     static const char known[] = "FILE_TYPE,FIELDTERMINATOR,ROWTERMINATOR,FIELDQUOTE,FIRSTROW,DATEFORMAT,ENCODING,"
-                                "COMPRESSION,IDENTITY_INSERT,MAXERRORS,AUTO_CREATE_TABLE,";
+                                "COMPRESSION,IDENTITY_INSERT,MAXERRORS,ERRORFILE,AUTO_CREATE_TABLE,";
     PlanFile *file = NEW(job->arena, PlanFile);
     plan_file__init(file);
     file->field_terminator = delimiter_of(job->arena, ",");
@@ -181,5 +194,9 @@ bool run_copy(Job *job) {
     file->n_columns = load.fields.count;
     load.rows.rel = load.project->columns.count ? load.project : load.source;
     load.rows.positions = load.positions.items;
-    return insert_rows(job, load.table, load.rows);
+    return insert_rows(job, load.table, load.rows) &&
+           (job->rejected_rows <= file->most_rejects ||
+            FAIL(job, ERR_TOO_MANY_BAD_ROWS,
+                 "%" PRIu64 " rows are bad, and MAXERRORS allows %" PRIu64 ". ERRORFILE keeps each with its reason.",
+                 job->rejected_rows, file->most_rejects));
 }

@@ -12,6 +12,7 @@ typedef struct {
     Error *error;
     const AstStatement *statement; /* NULL for a system procedure or the compactor */
     uint64_t rows;                 /* out: how many it wrote */
+    uint64_t rejected_rows;        /* out: how many rows of files it passed over */
     bool explaining;               /* it takes no lock, and instead of running a plan sets `explanation` */
     const char *explanation;
 } Job;

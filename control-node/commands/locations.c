@@ -28,7 +28,7 @@ static bool is_allowed(const Settings *settings, const char *resolved) {
 
 static bool outside(const Search *search, const char *path) {
     return error_set(search->error, ERR_FILE_UNREADABLE,
-                     "'%s' is outside the folders that statements may read. Allow one with `sixty up --files DIR`.",
+                     "'%s' is outside the folders that statements may use. Allow one with `sixty up --files DIR`.",
                      path);
 }
 
@@ -36,15 +36,19 @@ static bool nothing_at(const Search *search, const char *path) {
     return error_set(search->error, ERR_NO_SUCH_FILE, "There is no file at '%s'.", path);
 }
 
+/* Resolves the longest start of an absolute path that exists, and returns the rest. */
+static const char *resolve_start(const Search *search, const char *path, char resolved[PATH_MAX]) {
+    char *start = arena_string(search->arena, (Text){path, strlen(path)});
+    while (!realpath(*start ? start : "/", resolved))
+        *strrchr(start, '/') = 0;
+    return path + strlen(start);
+}
+
 /* Whether a path exists is told only of the allowed folders. */
 static bool unresolved(const Search *search, const char *path) {
-    char *ancestor = arena_string(search->arena, (Text){path, strlen(path)}), resolved[PATH_MAX] = "/";
-    for (char *slash; (slash = strrchr(ancestor, '/')) && slash > ancestor;) {
-        *slash = 0;
-        if (realpath(ancestor, resolved))
-            return is_allowed(search->settings, resolved) ? nothing_at(search, path) : outside(search, path);
-    }
-    return outside(search, path);
+    char resolved[PATH_MAX];
+    resolve_start(search, path, resolved);
+    return is_allowed(search->settings, resolved) ? nothing_at(search, path) : outside(search, path);
 }
 
 static bool add_file(const Search *search, const char *resolved, const struct stat *status) {
@@ -117,15 +121,37 @@ static char *split_pattern(Search *search, const char *location) {
     return start;
 }
 
+/* NULL on an error. */
+static const char *absolute_location(const Search *search, const char *location) {
+    if (strstr(location, "://"))
+        error_set(search->error, ERR_NOT_SUPPORTED, "A URL is not supported as a location. Give a local path.");
+    else if (!search->settings->files.count || strlen(location) >= PATH_MAX)
+        outside(search, location);
+    else if (location[0] != '/')
+        return arena_printf(search->arena, "%s/%s", search->settings->files.items[0], location);
+    else
+        return location;
+    return NULL;
+}
+
 bool location_expand(Arena *arena, const Settings *settings, const char *location, FileEntries *files, Error *error) {
     Search search = {arena, settings, NULL, files, error};
-    if (strstr(location, "://"))
-        return error_set(error, ERR_NOT_SUPPORTED, "Loading from a URL is not supported. Give a local path.");
-    if (!settings->files.count || strlen(location) >= PATH_MAX)
-        return outside(&search, location);
-    if (location[0] != '/')
-        location = arena_printf(arena, "%s/%s", settings->files.items[0], location);
+    location = absolute_location(&search, location);
     uint32_t before = files->count;
-    return visit(&search, split_pattern(&search, location), 0) &&
+    return location && visit(&search, split_pattern(&search, location), 0) &&
            (files->count > before || nothing_at(&search, location));
+}
+
+char *location_for_output(Arena *arena, const Settings *settings, const char *location, Error *error) {
+    Search search = {arena, settings, .error = error};
+    char resolved[PATH_MAX];
+    location = absolute_location(&search, location);
+    if (!location)
+        return NULL;
+    const char *rest = resolve_start(&search, location, resolved);
+    if (!is_allowed(settings, resolved) || strstr(rest, "/../") || g_str_has_suffix(rest, "/..")) {
+        outside(&search, location);
+        return NULL;
+    }
+    return arena_printf(arena, "%s%s", resolved, rest);
 }

@@ -9,3 +9,6 @@ typedef LIST(FileEntry *) FileEntries;
  * A relative path starts from the first allowed folder. */
 MUST_CHECK bool location_expand(Arena *arena, const Settings *settings, const char *location, FileEntries *files,
                                 Error *error);
+
+/* The resolved path of a folder that files may be written to, which need not exist yet. NULL on an error. */
+char *location_for_output(Arena *arena, const Settings *settings, const char *location, Error *error);

@@ -51,6 +51,7 @@ bool job_run(Job *job, Query *query, Sink *client, Part ***written) {
                          .written = NEW_ARRAY(job->arena, Part *, query->targets.count)};
     if (!dispatch_run(cluster, &dispatch, job->error))
         return false;
+    job->rejected_rows += dispatch.rejected_rows;
     if (!written)
         return true;
     *written = dispatch.written;

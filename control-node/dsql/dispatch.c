@@ -62,7 +62,8 @@ bool dispatch_run(Cluster *cluster, Dispatch *dispatch, Error *error) {
                  .client = dispatch->client,
                  .host = dispatch->host,
                  .cancelled = dispatch->cancelled ? dispatch->cancelled : &never,
-                 .arena = dispatch->arena};
+                 .arena = dispatch->arena,
+                 .rejected_rows = &dispatch->rejected_rows};
     if (!routes_find(&arena, lead.plan, cluster->node_count, lead.turn, &lead.routes, error))
         return false;
     if (lead.routes.writes && !dispatch->written)

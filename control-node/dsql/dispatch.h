@@ -13,7 +13,8 @@ typedef struct {
     Host *host;
     const atomic_bool *cancelled; /* after setting it, call dispatch_wake */
     Arena *arena;
-    Part **written; /* out, in `arena`: at the index of each PlanWrite's target, its part */
+    Part **written;         /* out, in `arena`: at the index of each PlanWrite's target, its part */
+    uint64_t rejected_rows; /* out: the bad rows that the files of a write had */
 } Dispatch;
 
 /* When it returns, with or without success, every node has stopped or been lost, and the temp tables are gone.

@@ -1,7 +1,10 @@
 /* queries.c: see queries.h. */
 #include "control-node/session/queries.h"
 
+#include <inttypes.h>
+
 #include "control-node/session/calls.h"
+#include "control-node/session/messages.h"
 #include "control-node/session/plans.h"
 #include "control-node/session/results.h"
 #include "control-node/session/rows.h"
@@ -163,6 +166,8 @@ bool run_command(Frame *frame, const AstStatement *statement, Error *error) {
     begin_write(frame);
     if (!end_write(frame, command_run(&frame->command, statement, &completion, error), error))
         return false;
+    if (frame->command.rejected_rows)
+        frame_inform(frame, "Bad rows that were not loaded: %" PRIu64 ".", frame->command.rejected_rows);
     if (statement->kind == AST_INSERT && statement->write->is_bulk && !frame->command.bulk_source) {
         g_free(frame->session->bulk_statement);
         frame->session->bulk_statement = g_strndup(statement->text.data, statement->text.size);

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gzip
+import json
 import tempfile
 import unittest
 from pathlib import Path
@@ -50,3 +52,27 @@ class Copy(unittest.TestCase):
         }.items():
             self.assertEqual(session.run(f"COPY INTO t FROM '{root}/{location}'").errors[0][0], number, location)
         self.assertEqual(session.must("SELECT COUNT(*) FROM t"), [["0"]])
+
+    def test_bad_rows_are_counted_over_all_nodes_and_can_be_mended(self) -> None:
+        root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (root / "in").mkdir()
+        (root / "in/away").symlink_to(root)
+        rows = "".join(f"{'x' * (n % 250 == 7)}{n},a\n" for n in range(1000))
+        (root / "in/rows.csv.gz").write_bytes(gzip.compress(rows.encode()))
+        (root / "in/rows.csv").write_text(rows)
+        session = self.enterContext(self.enterContext(Warehouse(files=[root / "in"])).client())
+        session.must("CREATE TABLE t (n int, s char) WITH (DISTRIBUTION = HASH(n))")
+        for name in ("rows.csv", "rows.csv.gz"):
+            self.assertEqual(session.run(f"COPY INTO t FROM '{name}' WITH (MAXERRORS = 3)").errors[0][0], 4865)
+        for folder in ("away", "..", "new/../.."):
+            reply = session.run(f"COPY INTO t FROM 'rows.csv' WITH (MAXERRORS = 4, ERRORFILE = '{folder}')")
+            self.assertEqual(reply.errors[0][0], 4861, folder)
+        self.assertEqual(session.must("SELECT COUNT(*) FROM t"), [["0"]])
+        session.must("COPY INTO t FROM 'rows.csv' WITH (MAXERRORS = 4, ERRORFILE = 'bad/rows')")
+        (folder,) = (root / "in/bad/rows/_rejectedrows").iterdir()
+        reasons = [json.loads(line) for path in folder.glob("*.Error.Txt") for line in path.read_text().splitlines()]
+        self.assertEqual(sorted(reason["line"] for reason in reasons), [8, 258, 508, 758])
+        for path in folder.glob("*.Row.Txt"):
+            path.write_text(path.read_text().replace("x", ""))
+        session.must(f"COPY INTO t FROM '{folder}/*.Row.Txt'")
+        self.assertEqual(session.must("SELECT COUNT(*), SUM(n) FROM t"), [["1000", "499500"]])

@@ -21,14 +21,15 @@ static bool collect(UNUSED Sink *sink, Batch *batch, UNUSED Error *error) {
 /* NULL on an error. */
 static char *read_shares(const PlanFile *plan, uint32_t first, uint32_t last) {
     Error error;
-    CsvSource *source = csv_source_new(plan, &error);
+    _Atomic uint64_t rejected = 0;
+    CsvSource *source = csv_source_new(plan, &rejected, &error);
     bool ok = source != NULL;
     rows = g_string_new("");
     for (uint32_t share = first; ok && share <= last; share++) {
         ok = csv_read(source, share, NULL, &(Sink){collect}, &error);
         if (ok && share % 7 == 0) { /* as if another node read the next */
             csv_source_free(source);
-            source = csv_source_new(plan, &error);
+            source = csv_source_new(plan, &rejected, &error);
         }
     }
     csv_source_free(source);

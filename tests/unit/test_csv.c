@@ -84,7 +84,8 @@ static void add_file(Load *load, Text text) {
 
 /* Reads the shares in steps of `stride`, which is prime to 60. Returns the rows in file order, or the first error. */
 static const char *run(Load *load, uint32_t stride) {
-    CsvSource *source = csv_source_new(&load->plan, &load->error);
+    _Atomic uint64_t rejected = 0;
+    CsvSource *source = csv_source_new(&load->plan, &rejected, &load->error);
     bool ok = source != NULL;
     Budget budget = {.limit_bytes = INT64_MAX};
     for (uint32_t i = 1; i <= DISTRIBUTION_COUNT; i++) {
@@ -182,10 +183,11 @@ TEST(bad_rows_are_passed_over_up_to_a_limit_and_written_down) {
     drop_files(load);
     add_file(load, TEXT("1,a\r\nx,\"b\"\"\nc\"\r\n2"));
     load->plan.most_rejects = 1;
-    CsvSource *source = csv_source_new(&load->plan, &load->error);
+    _Atomic uint64_t rejected = 0;
+    CsvSource *source = csv_source_new(&load->plan, &rejected, &load->error);
     g_autoptr(GString) rows = load->rows = g_string_new("");
     assert_false(csv_read(source, CSV_ALL_SHARES, NULL, &load->sink, &load->error));
-    assert_int_equal(csv_source_rejected_rows(source), 2);
+    assert_int_equal(rejected, 2);
     csv_source_free(source);
     assert_string_equal(take_file(load, ".Row.Txt"), "x,\"b\"\"\nc\"\r\n2\n");
     const char *reasons = take_file(load, ".Error.Txt");
