@@ -4,7 +4,7 @@ OPTIMIZE ?= $(if $(SANITIZE),-O1,-O2)
 MAKEFLAGS += --no-builtin-rules $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
 PACKAGES := lmdb libevent libevent_pthreads libprotobuf-c libxxhash liblz4 libzstd zlib openssl libargon2 icu-uc icu-i18n \
-            glib-2.0 jansson libxml-2.0 libedit
+            glib-2.0 jansson libxml-2.0 libedit libpcre2-8
 CPPFLAGS += -I. -I$(BUILD) -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)

@@ -62,7 +62,7 @@ struct Function {
 /* Each table ends with a row of zeros. */
 extern const Function OPERATORS[], CHOICE_FUNCTIONS[], DATE_FUNCTIONS[], DATE_MAKING_FUNCTIONS[], FORMAT_FUNCTIONS[],
     HASH_FUNCTIONS[], JSON_FUNCTIONS[], MATH_FUNCTIONS[], NAME_FUNCTIONS[], SEARCH_FUNCTIONS[], TEXT_FUNCTIONS[],
-    TYPE_FUNCTIONS[], BIT_FUNCTIONS[];
+    TYPE_FUNCTIONS[], BIT_FUNCTIONS[], REGULAR_FUNCTIONS[];
 extern const Function *const FUNCTION_TABLES[]; /* all of those, then NULL */
 extern const Function CAST_FUNCTION;
 

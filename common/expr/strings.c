@@ -10,16 +10,19 @@ static bool budget_allows(const Budget *budget, Uint128 size) {
     return true;
 }
 
-char *string_room(const Call *call, Uint128 size) {
+bool string_is_affordable(const Call *call, Uint128 size) {
     enum { UNREMARKABLE_BYTES = 1 << 16 };
     if (size > MOST_STRING_BYTES)
-        error_set(call->error, ERR_TEXT_TOO_LONG, "A value would be longer than %d bytes.", MOST_STRING_BYTES);
-    else if (size > UNREMARKABLE_BYTES && !budget_allows(call->arena->budget, size + call->arena->held_bytes))
-        error_set(call->error, ERR_NO_MEMORY, "There is not enough memory for the results of %s.",
-                  expr_function(call->expr)->name);
-    else
-        return arena_alloc(call->arena, (size_t)size);
-    return NULL;
+        return error_set(call->error, ERR_TEXT_TOO_LONG, "A value would be longer than %d bytes.", MOST_STRING_BYTES);
+    return size <= UNREMARKABLE_BYTES || budget_allows(call->arena->budget, size + call->arena->held_bytes) ||
+           error_set(call->error, ERR_NO_MEMORY, "There is not enough memory for the results of %s.",
+                     expr_function(call->expr)->name);
+}
+
+bool bind_longest(Binding *binding) {
+    if (binding->type.length != LENGTH_MAX)
+        binding->type.length = type_length_limit(binding->type);
+    return true;
 }
 
 bool result_is_limited(const Expr *call) { return call->type.length != LENGTH_MAX; }

@@ -5,8 +5,15 @@
 
 enum { MOST_STRING_BYTES = 1 << 30 };
 
-/* Room for a result, or NULL if it would be too long for a value or for the query's memory. */
-char *string_room(const Call *call, Uint128 size);
+/* Refuses a result that would be too long for a value or for the query's memory. */
+MUST_CHECK bool string_is_affordable(const Call *call, Uint128 size);
+
+static inline char *string_room(const Call *call, Uint128 size) {
+    return string_is_affordable(call, size) ? arena_alloc(call->arena, (size_t)size) : NULL;
+}
+
+/* For `bind`, where the result may be longer than the first argument. */
+bool bind_longest(Binding *binding);
 
 /* Gives the text, cut to the length of the call's type. */
 static inline bool give_string(const Call *call, Text text, Value *result) {

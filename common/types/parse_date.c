@@ -18,6 +18,7 @@ typedef struct {
     int number_count, separator_count;
     int month; /* by name */
     bool has_time, has_offset;
+    bool is_iso; /* a T parts the date from the time */
     int fraction_digits;
     int64_t time;
     int32_t offset_minutes;
@@ -142,7 +143,7 @@ static bool read_word(Reader *r) {
         r->at++;
     Text word = text_between(start, r->at);
     if (text_is_word(word, "T"))
-        return r->number_count && !r->has_time && ascii_is_digit(peek(r));
+        return r->is_iso = r->number_count && !r->has_time && ascii_is_digit(peek(r));
     if (text_is_word(word, "Z"))
         return r->number_count == 3 && r->at == r->end;
     for (int month = 0; month < 12 && !r->month; month++)
@@ -224,7 +225,14 @@ DateReading parse_moment(Text text, DateOrder order, bool is_older_type, Moment 
     text = text_trim(text);
     Reader r = {.at = text.data, .end = text_end(text)};
     CivilDate date;
-    if (!read_parts(&r) || !arrange(&r, order, &date) || date.year < 0)
+    if (!read_parts(&r))
+        return DATE_MALFORMED;
+    /* Only for the older types does a day-first order also govern a date that starts with its year. */
+    if (r.numbers[0].digits == 4)
+        order = !r.is_iso && (order == ORDER_YDM || (is_older_type && (order == ORDER_DMY || order == ORDER_DYM)))
+                    ? ORDER_YDM
+                    : ORDER_YMD;
+    if (!arrange(&r, order, &date) || date.year < 0)
         return DATE_MALFORMED;
     if (is_older_type && (r.has_offset || r.fraction_digits > 3))
         return DATE_MALFORMED;

@@ -3,6 +3,8 @@
  * Identifiers are terminated, without their quotes, in the case that was typed. What was left out is NULL, 0 or empty.
  * Lines count from 1 in the text that was parsed. A `text` member is the source of its node. */
 #pragma once
+#include <strings.h>
+
 #include "common/base/list.h"
 
 typedef struct AstExpr AstExpr;
@@ -149,7 +151,10 @@ struct AstExpr {
     };
 };
 
-static inline bool ast_is_condition(const AstExpr *expr) { return expr->kind >= AST_COMPARE; }
+static inline bool ast_is_condition(const AstExpr *expr) {
+    return expr->kind >= AST_COMPARE || (expr->kind == AST_CALL && !expr->call->name.schema &&
+                                         strcasecmp(expr->call->name.name, "REGEXP_LIKE") == 0);
+}
 
 /* An expression that the catalog keeps as text. */
 typedef struct {

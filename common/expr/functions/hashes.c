@@ -1,4 +1,4 @@
-/* hashes.c: digests, checksums, compression and random bytes. */
+/* hashes.c: digests, checksums, compression, Base64 and random bytes. */
 #define ZLIB_CONST
 #include <glib.h>
 #include <openssl/evp.h>
@@ -157,6 +157,52 @@ static bool decompress_row(Call *call, const Value *args, Value *result) {
                                                        "The value passed to DECOMPRESS is not valid gzip data."));
 }
 
+static bool bind_base64_encode(Binding *binding) {
+    Type bytes = binding->args[0]->type;
+    if (bytes.length == LENGTH_MAX || bytes.length > 6000)
+        binding->type.length = LENGTH_MAX;
+    return !type_is_text(bytes) ? binding_convert(binding, 0, (Type){TYPE_VARBINARY, .length = LENGTH_MAX})
+                                : binding_refuse(binding, 0);
+}
+
+/* A second argument other than 0 asks for the alphabet for URLs, with no padding. */
+static bool base64_encode_row(Call *call, const Value *args, Value *result) {
+    char *out = string_room(call, args[0].text.size / 3 * 4 + 5);
+    if (!out)
+        return false;
+    EVP_EncodeBlock((unsigned char *)out, (const unsigned char *)args[0].text.data, (int)args[0].text.size);
+    if (call_count(call) > 1 && args[1].integer)
+        g_strdelimit(g_strdelimit(g_strdelimit(out, "+", '-'), "/", '_'), "=", '\0');
+    result->text = text_of(out);
+    return true;
+}
+
+static bool bind_base64_decode(Binding *binding) {
+    binding->type.length = binding->args[0]->type.length == LENGTH_MAX ? LENGTH_MAX : binding->type.length;
+    return true;
+}
+
+/* Takes either alphabet, with or without padding. GLib would skip a wrong character without a word. */
+static bool base64_decode_row(Call *call, const Value *args, Value *result) {
+    Builder clean = {call->arena};
+    size_t padding = 0;
+    bool is_valid = true;
+    for (const char *at = args[0].text.data; at < text_end(args[0].text); at++) {
+        char c = *at == '-' ? '+' : *at == '_' ? '/' : *at;
+        padding += c == '=';
+        if (c == '=' || g_ascii_isspace(c))
+            continue;
+        is_valid &= !padding && (g_ascii_isalnum(c) || c == '+' || c == '/');
+        builder_repeat(&clean, c, 1);
+    }
+    if (!is_valid || clean.size % 4 == 1 || padding > -clean.size % 4)
+        return error_set(call->error, ERR_BAD_BASE64, "The value passed to BASE64_DECODE is not valid Base64.");
+    builder_repeat(&clean, '=', -clean.size % 4);
+    guchar *out = arena_alloc(call->arena, clean.size + 3);
+    result->text = (Text){(const char *)out, g_base64_decode_step(clean.data, clean.size, out, &(int){0}, &(guint){0})};
+    return true;
+}
+
 const Function HASH_FUNCTIONS[] = {
     {"hashbytes", "ta", {TYPE_VARBINARY, .length = 8000}, FAILS | GIVES_NULL, hashbytes_row, bind_bytes},
     {"checksum", "a*", {TYPE_INT}, TAKES_NULL | NEVER_NULL, checksum_row, .variant = BY_VALUE},
@@ -166,5 +212,7 @@ const Function HASH_FUNCTIONS[] = {
     {"crypt_gen_random", "i", {TYPE_VARBINARY, .length = 8000}, VOLATILE | GIVES_NULL, random_row},
     {"compress", "a", {TYPE_VARBINARY, .length = LENGTH_MAX}, FAILS, compress_row, bind_bytes},
     {"decompress", "s", {TYPE_VARBINARY, .length = LENGTH_MAX}, FAILS, decompress_row, bind_decompress},
+    {"base64_encode", "s|i", {TYPE_VARCHAR, .length = 8000}, FAILS, base64_encode_row, bind_base64_encode},
+    {"base64_decode", "t", {TYPE_VARBINARY, .length = 8000}, FAILS, base64_decode_row, bind_base64_decode},
     {0},
 };

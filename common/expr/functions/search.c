@@ -102,12 +102,6 @@ static Vector *charindex_kernel(Call *call) {
     return vector_tighten(call->arena, result);
 }
 
-static bool bind_longest(Binding *binding) {
-    if (binding->type.length != LENGTH_MAX)
-        binding->type.length = type_length_limit(binding->type);
-    return true;
-}
-
 static bool replace_row(Call *call, const Value *args, Value *result) {
     Text rest = args[0].text, with = args[2].text;
     Finder finder = finder_of(call_collation(call), args[1].text);
