@@ -86,6 +86,9 @@ static AstExpr *read_suffixed(Parser *p) {
     }
 }
 
+static AstExpr *read_product(Parser *p);
+
+/* A sign binds no tighter than + and - between operands, so 100 / -10 * 5 is 100 / -(10 * 5). */
 static AstExpr *read_factor(Parser *p) {
     static const char *const prefixes[] = {"-", "+", "~"};
     static const AstOperator operators[] = {AST_OP_NEGATE, AST_OP_PLUS, AST_OP_BIT_NOT};
@@ -93,7 +96,7 @@ static AstExpr *read_factor(Parser *p) {
     if (prefix < 0)
         return read_suffixed(p);
     descend(p);
-    AstExpr *expr = above(p, AST_UNARY, read_factor(p));
+    AstExpr *expr = above(p, AST_UNARY, operators[prefix] == AST_OP_BIT_NOT ? read_factor(p) : read_product(p));
     expr->op = operators[prefix];
     ascend(p);
     return expr;
