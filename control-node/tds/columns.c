@@ -75,10 +75,10 @@ WireColumn wire_column(Type type, bool nullable, Dialect dialect) {
         return calendar_column(type, dialect);
     case TYPE_CHAR:
     case TYPE_VARCHAR:
+        /* Clients cut a value to the declared bytes. The length counts UTF-16 units, of up to three bytes in UTF-8. */
         if (dialect.utf8)
-            return variable_column(type, WIRE_CHAR, WIRE_VARCHAR, type.length);
-        /* Its length counts characters, and one may take two units. Clients size their buffers by this. */
-        return variable_column(type, WIRE_NVARCHAR, WIRE_NVARCHAR, 4 * (int64_t)type.length);
+            return variable_column(type, WIRE_VARCHAR, WIRE_VARCHAR, 3 * (int64_t)type.length);
+        return variable_column(type, WIRE_NCHAR, WIRE_NVARCHAR, 2 * (int64_t)type.length);
     case TYPE_NCHAR:
     case TYPE_NVARCHAR:
         return variable_column(type, WIRE_NCHAR, WIRE_NVARCHAR, 2 * (int64_t)type.length);

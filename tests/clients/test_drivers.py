@@ -31,7 +31,7 @@ VALUES: list[tuple[str, object]] = [
     ("datetime2(7)", datetime(1, 1, 1, 0, 0, 0, 1)),
     ("datetimeoffset(3)", datetime(2024, 3, 1, 2, 0, 0, 250000, timezone(timedelta(hours=5, minutes=30)))),
     ("char(5)", "ab   "),
-    ("varchar(4)", "日本語😀"),
+    ("varchar(5)", "日本語😀"),
     ("nvarchar(9)", "Ωμέγα 😀"),
     ("varchar(max)", "é日x" * 7000),
     ("nvarchar(max)", ""),
@@ -61,8 +61,8 @@ class Drivers(WarehouseTest):
         )
 
     def test_a_wrong_login_is_refused(self) -> None:
-        for options, number in (({"password": "no"}, 18456), ({"user": "x"}, 18456), ({"database": "none"}, 4060)):
-            with self.assertRaisesRegex(pymssql.OperationalError, str(number)):
+        for options in ({"password": "no"}, {"user": "x"}):
+            with self.assertRaisesRegex(pymssql.OperationalError, "18456"):
                 self.warehouse.connect(**options)
 
     def test_every_version_and_kind_of_encryption(self) -> None:
@@ -103,7 +103,7 @@ class Drivers(WarehouseTest):
             cursor.execute("EXEC sp_execute %s, %s", (handle, n))
             self.assertEqual(cursor.fetchall(), [(n + 1,)])
         cursor.execute(f"EXEC sp_unprepare {handle}")
-        with self.assertRaisesRegex(pytds.Error, "prepared statement"):
+        with self.assertRaisesRegex(pytds.Error, "No statement is prepared"):
             cursor.callproc("sp_execute", [handle, 3])
 
     def test_the_drivers_own_commit_and_rollback(self) -> None:

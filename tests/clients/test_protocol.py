@@ -119,7 +119,7 @@ class Protocol(WarehouseTest):
         self.assertIn(utf16("1100000 rows"), client.run("SELECT CONCAT(COUNT(*), N' rows') FROM copied"))
 
     def test_other_protocols_are_dropped(self) -> None:
-        for greeting in (b"\x00" * 16, b"\x12\x01\x00\x02\x00\x00\x00\x00", b"\x16\x03\x01\x00\x03abc"):
+        for greeting in (b"\x00" * 16, b"\x12\x01\x00\x02\x00\x00\x00\x00", b"\x16\x03\x01\x00\x05\x63\x00\x00\x01a"):
             client = Wire(self.warehouse.port)
             self.addCleanup(client.close)
             client.socket.sendall(greeting)

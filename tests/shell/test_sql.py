@@ -92,6 +92,7 @@ class Scripts(WarehouseTest):
 
     def test_explain_draws_moves_under_their_reader(self) -> None:
         self.sql("CREATE TABLE a (k int) WITH (DISTRIBUTION = HASH(k)); CREATE TABLE b (k int, [<&>] int)")
+        self.sql("INSERT a SELECT * FROM GENERATE_SERIES(1, 50000); INSERT b SELECT k, k FROM a")
         query = "SELECT b.[<&>] FROM a JOIN b ON a.k = b.k"
         drawing = self.warehouse.run("explain", "-Q", query)
         self.assertRegex(drawing, r"(?s)^RETURN.*\n└─ SHUFFLE_MOVE by k into TEMP_ID_1 .*\[<&>\].*\n1 move on 2 nodes")
@@ -112,7 +113,7 @@ class Terminal:
     def __init__(self, warehouse: Warehouse) -> None:
         self.keyboard, screen = pty.openpty()
         fcntl.ioctl(screen, termios.TIOCSWINSZ, struct.pack("4H", 24, 60, 0, 0))
-        environment = {**os.environ, "XDG_STATE_HOME": str(warehouse.root), "TERM": "dumb", "LC_ALL": "C"}
+        environment = {**warehouse.environment, "XDG_STATE_HOME": str(warehouse.root), "TERM": "dumb", "LC_ALL": "C"}
         command = [str(SIXTY), "sql", "--dir", str(warehouse.dir)]
         self.process = subprocess.Popen(command, stdin=screen, stdout=screen, stderr=screen, env=environment)
         os.close(screen)
@@ -122,7 +123,7 @@ class Terminal:
         os.write(self.keyboard, keys.encode())
         seen = b""
         while not re.search(awaited.encode(), seen, re.S):
-            if not select.select([self.keyboard], [], [], 60)[0]:
+            if not select.select([self.keyboard], [], [], 30)[0]:
                 raise TimeoutError(f"no {awaited!r} in {seen[-500:]!r}")
             seen = seen[-10000:] + os.read(self.keyboard, 65536)
         return seen.decode(errors="replace")
