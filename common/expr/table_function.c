@@ -16,7 +16,7 @@ struct TableCursor {
     const TableFunction *function;
     const Vector *const *args;
     uint32_t arg_count, rows, column_count;
-    Type types[MOST_COLUMNS];
+    const Type *types;
     uint32_t source; /* the row of arguments being expanded */
     bool is_started;
     Value values[MOST_TABLE_ARGUMENTS];
@@ -178,7 +178,51 @@ static bool next_json_row(TableCursor *cursor, Arena *arena UNUSED, Value *row) 
     return true;
 }
 
+/* The number of columns, then for each cell its size plus one, or 0 for NULL, and its `value_pack`. */
+Text rows_pack(Arena *arena, const Type *types, uint32_t column_count, const Value *cells, size_t rows) {
+    g_autoptr(GString) packed = g_string_new_len((const char *)&column_count, sizeof column_count);
+    for (size_t i = 0; i < rows * column_count; i++) {
+        Text bytes = cells[i].is_null ? TEXT("") : value_pack(arena, types[i % column_count], cells[i]);
+        uint32_t header = cells[i].is_null ? 0 : (uint32_t)bytes.size + 1;
+        g_string_append_len(packed, (const char *)&header, sizeof header);
+        g_string_append_len(packed, bytes.data, (gssize)bytes.size);
+    }
+    return (Text){arena_copy(arena, packed->str, packed->len), packed->len};
+}
+
+static bool take_header(Text *rest, uint32_t *header) {
+    if (rest->size < sizeof *header)
+        return false;
+    memcpy(header, rest->data, sizeof *header);
+    *rest = text_between(rest->data + sizeof *header, text_end(*rest));
+    return true;
+}
+
+static bool bind_packed(Binding *binding, TableFunctionCall *call UNUSED) {
+    return error_set(binding->error, ERR_NO_SUCH_OBJECT, "Invalid object name '" PACKED_ROWS "'.");
+}
+
+static bool start_packed(TableCursor *cursor, Arena *arena UNUSED, Error *error UNUSED) {
+    uint32_t column_count;
+    cursor->rest = cursor->values[0].text;
+    cursor->number = take_header(&cursor->rest, &column_count) ? column_count : 0;
+    return true;
+}
+
+static bool next_packed(TableCursor *cursor, Arena *arena UNUSED, Value *row) {
+    for (uint32_t i = 0, header; i < cursor->number; i++) {
+        if (!take_header(&cursor->rest, &header) || header > cursor->rest.size + 1)
+            return false;
+        Text bytes = {cursor->rest.data, header ? header - 1 : 0};
+        cursor->rest = text_between(text_end(bytes), text_end(cursor->rest));
+        if (i < cursor->column_count && (!header || !value_unpack(cursor->types[i], bytes, &row[i])))
+            row[i] = NULL_VALUE;
+    }
+    return cursor->number > 0;
+}
+
 static const TableFunction TABLE_FUNCTIONS[] = {
+    {{PACKED_ROWS, "a"}, bind_packed, start_packed, next_packed},
     {{"generate_series", "aa|a"}, bind_series, start_series, next_in_series},
     {{"string_split", "tt|l"}, bind_split, start_split, next_piece},
     {{"openjson", "t|t"}, bind_members, start_json, next_member},
@@ -207,10 +251,7 @@ bool table_function_bind(Arena *arena, const TableFunction *function, const Expr
 TableCursor *table_cursor_open(Arena *arena, const TableFunction *function, const Vector *const *args,
                                uint32_t arg_count, uint32_t rows, const Type *types, uint32_t column_count) {
     TableCursor *cursor = NEW(arena, TableCursor);
-    *cursor =
-        (TableCursor){function, args, MIN(arg_count, MOST_TABLE_ARGUMENTS), rows, MIN(column_count, MOST_COLUMNS)};
-    for (uint32_t i = 0; i < cursor->column_count; i++)
-        cursor->types[i] = types[i];
+    *cursor = (TableCursor){function, args, MIN(arg_count, MOST_TABLE_ARGUMENTS), rows, column_count, types};
     return cursor;
 }
 
@@ -226,7 +267,8 @@ static bool load_arguments(TableCursor *cursor) {
 
 bool table_cursor_next(TableCursor *cursor, Arena *arena, TablePiece *piece, Error *error) {
     uint32_t *sources = RAW_ARRAY(arena, uint32_t, BATCH_ROWS), count = 0;
-    Value *cells = RAW_ARRAY(arena, Value, cursor->column_count * BATCH_ROWS), row[MOST_COLUMNS];
+    Value *cells = RAW_ARRAY(arena, Value, cursor->column_count * BATCH_ROWS);
+    Value *row = RAW_ARRAY(arena, Value, MAX(cursor->column_count, MOST_COLUMNS));
     while (count < BATCH_ROWS && cursor->source < cursor->rows) {
         if (!cursor->is_started && load_arguments(cursor)) {
             cursor->made = 0;

@@ -8,6 +8,10 @@ typedef struct TableFunction TableFunction;
 /* By name in any case, or NULL. */
 const TableFunction *table_function_find(const char *name);
 
+/* A function that SQL cannot name. Its one argument is a varbinary from `rows_pack`, and it gives those rows back. */
+#define PACKED_ROWS "packed rows"
+Text rows_pack(Arena *arena, const Type *types, uint32_t column_count, const Value *cells, size_t rows);
+
 typedef struct {
     const char *name;
     Type type;

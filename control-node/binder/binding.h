@@ -293,6 +293,8 @@ Rel *bind_join_on(Site site, JoinKind kind, Rel *left, Rel *right, const AstExpr
 /* For the sources from `first` to before `end`. */
 void scope_add_nulls(Binder *binder, Scope scope, uint32_t first, uint32_t end);
 
+/* What the statement calls a table variable. The value of a function's table parameter is that name, as text. */
+const char *table_variable_name(Binder *binder, const char *name);
 /* Sets `*object` to NULL if there is none. A name in a module is first sought beside that module. */
 MUST_CHECK bool find_object(Binder *binder, AstName name, Access access, const BindObject **object);
 const BindObject *require_object(Binder *binder, AstName name, Access access, uint32_t line);

@@ -100,6 +100,10 @@ struct BindSession {
     /* Runs a multi-statement function now, and returns the table that it filled. The arguments read no columns. */
     const Table *(*table_function)(BindSession *session, Arena *arena, const BindObject *function, const Expr **args,
                                    uint32_t count, Error *error);
+    /* The same for arguments that do: what PACKED_ROWS turns into one call's rows, which have the columns of `*shape`.
+     */
+    const Expr *(*packed_rows)(BindSession *session, Arena *arena, const BindObject *function, const Expr **args,
+                               uint32_t count, const Table **shape);
     const Expr *(*next_value)(BindSession *session, Arena *arena, BindName sequence, Error *error);
     /* The next value of the table's IDENTITY column, of its type. With `given`, that value, which the counter notes. */
     const Expr *(*identity)(BindSession *session, Arena *arena, const BindObject *table, const Expr *given,
@@ -113,4 +117,5 @@ typedef struct {
     Collation collation;  /* the database's: that of literals and of types that name none */
     uint64_t row_limit;   /* SET ROWCOUNT, or 0 */
     bool nulls_are_equal; /* SET ANSI_NULLS OFF */
+    bool truncates;       /* SET ANSI_WARNINGS OFF: text that is too long for its column is cut */
 } BindContext;

@@ -24,8 +24,14 @@ bool bind_arguments(const Site *site, const AstModule *function, AstExprs args, 
         const AstVariable *parameter = &function->parameters.items[i];
         const AstExpr *given = args.items[i]->kind == AST_DEFAULT ? parameter->value : args.items[i];
         Type type;
-        if (parameter->readonly)
-            return bind_fail(binder, 0, ERR_NOT_SUPPORTED, "A table-valued parameter of a function is not supported.");
+        if (parameter->readonly) {
+            if (!given || given->kind != AST_VARIABLE)
+                return bind_fail(binder, 0, ERR_TYPE_CLASH, "The parameter %s takes a table variable.",
+                                 parameter->name);
+            const Expr *table = make_text(binder, table_variable_name(binder, given->name));
+            LIST_PUSH(binder->arena, *parameters, field_of(parameter->name, table));
+            continue;
+        }
         if (!declared_type(binder, &parameter->type, &type))
             return false;
         const Expr *value = given ? bind_expr(site, given) : expr_null(binder->arena, type);

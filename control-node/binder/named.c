@@ -6,8 +6,20 @@
 
 enum { MOST_NESTED_MODULES = 32 };
 
+const char *table_variable_name(Binder *binder, const char *name) {
+    int32_t index = binder->module ? field_find(binder->module->variables, name, 0) : -1;
+    const Expr *given = index < 0 ? NULL : binder->module->variables.items[index].value;
+    bool is_name = given && given->kind == EXPR_CONSTANT && type_is_text(given->type) && !given->value.is_null;
+    return is_name ? arena_string(binder->arena, given->value.text) : name;
+}
+
 bool find_object(Binder *binder, AstName name, Access access, const BindObject **object) {
     BindCatalog *catalog = binder->context->catalog;
+    if (binder->module && *name.name == '@') {
+        name.name = table_variable_name(binder, name.name);
+        *object = NULL;
+        return *name.name != '@' || catalog->find(catalog, name, access, object, binder->error);
+    }
     if (binder->module && !name.database) {
         AstName home = binder->module->object->name;
         name.database = home.database;

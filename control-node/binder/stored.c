@@ -28,6 +28,8 @@ static const Expr *guard_length(Change *change, const TableColumn *column, const
 const Expr *stored_value(Change *change, uint32_t position, const Expr *value) {
     const TableColumn *column = column_at(change, position);
     Type type = column->type;
+    if (change->binder->context->truncates)
+        return make_cast(change->binder, value, type, CAST_IMPLICIT);
     if (value && type_is_text(type) && type_is_text(value->type) && type.length != LENGTH_MAX &&
         (uint32_t)value->type.length > (uint32_t)type.length && !value->is_volatile && !value->needs_host &&
         value->collation_label != COLLATE_CONFLICT)

@@ -95,17 +95,33 @@ static bool bind_inline(const Site *site, const AstModule *definition, Module *m
     return bound;
 }
 
-static bool run_multi_statement(const Site *site, const Module *module, uint32_t line, Rows *rows) {
+static bool run_for_each_row(const Site *site, const BindObject *function, ExprList args, Rows *rows) {
+    Binder *binder = site->binder;
+    BindSession *session = binder->context->session;
+    const Table *shape;
+    const Expr *packed = session->packed_rows(session, binder->arena, function, args.items, args.count, &shape);
+    packed = steps_column(binder, site->steps, packed);
+    *rows = (Rows){rel_new(binder->query, REL_UNNEST, steps_apply(site->steps, rel_one_row(binder->query)))};
+    rows->rel->table_function = PACKED_ROWS;
+    LIST_PUSH(binder->arena, rows->rel->exprs, packed);
+    FOR_EACH (column, shape->columns) {
+        const Expr *value = new_column(binder, column->name, column->type, true);
+        LIST_PUSH(binder->arena, rows->rel->columns, value->column);
+        LIST_PUSH(binder->arena, rows->fields, field_of(column->name, value));
+    }
+    return true;
+}
+
+static bool run_multi_statement(const Site *site, const Module *module, Rows *rows) {
     Binder *binder = site->binder;
     ExprList args = {0};
+    bool reads_columns = false;
     FOR_EACH (parameter, module->variables) {
-        if (!set_is_empty(expr_reads(binder->arena, parameter->value)))
-            return bind_fail(binder, line, ERR_NOT_SUPPORTED,
-                             "A column or subquery as an argument of the multi-statement function '%s' is not "
-                             "supported. An inline function can take one.",
-                             module->object->name.name);
+        reads_columns |= !set_is_empty(expr_reads(binder->arena, parameter->value));
         LIST_PUSH(binder->arena, args, parameter->value);
     }
+    if (reads_columns)
+        return run_for_each_row(site, module->object, args, rows);
     BindSession *session = binder->context->session;
     const Table *table =
         session->table_function(session, binder->arena, module->object, args.items, args.count, binder->error);
@@ -135,5 +151,5 @@ bool bind_table_function(Binder *binder, const Site *outer, const AstTable *tabl
     if (!definition || !bind_arguments(&site, definition, table->args, &module.variables))
         return false;
     return definition->kind == AST_MODULE_INLINE_FUNCTION ? bind_inline(&site, definition, &module, rows)
-                                                          : run_multi_statement(&site, &module, table->line, rows);
+                                                          : run_multi_statement(&site, &module, rows);
 }

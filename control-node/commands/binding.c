@@ -35,12 +35,22 @@ static LockMode lock_for_insert(const Table *table) {
     return LOCK_INSERT;
 }
 
+AstName command_full_name(const CommandContext *context, AstName name) {
+    AstName own = {NULL, context->own_schema, name.name};
+    return own.schema && !name.schema && !name.database && transaction_find(context->transaction, own) ? own : name;
+}
+
 static bool find(BindCatalog *catalog, BindName name, Access access, const BindObject **bound, Error *error) {
     Binding *binding = (Binding *)catalog;
     CommandContext *context = binding->command;
     LockMode (*choose)(const Table *) = access == ACCESS_READ     ? lock_for_read
                                         : access == ACCESS_INSERT ? lock_for_insert
                                                                   : lock_for_change;
+    if (context->nested_rows && strcmp(name.name, AST_NESTED_ROWS) == 0) {
+        *bound = context->nested_rows;
+        return true;
+    }
+    name = command_full_name(context, name);
     const Object *object;
     if (!binding->takes_locks)
         object = transaction_resolve(context->transaction, name);
@@ -120,7 +130,8 @@ Binding *binding_new(CommandContext *context, bool takes_locks) {
                           .session = context->session,
                           .collation = transaction_database(context->transaction)->collation,
                           .row_limit = context->row_limit,
-                          .nulls_are_equal = context->nulls_are_equal},
+                          .nulls_are_equal = context->nulls_are_equal,
+                          .truncates = context->truncates},
                          context,
                          takes_locks};
     return binding;

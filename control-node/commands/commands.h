@@ -20,12 +20,18 @@ struct CommandContext {
     uint32_t identity_insert_table; /* the id of the table for which SET IDENTITY_INSERT is on, or 0 */
     BulkSource *bulk_source;        /* for INSERT BULK, which without it only checks its names */
     uint64_t rejected_rows;         /* out, from command_run: the bad rows that a load passed over */
+    bool truncates;                 /* SET ANSI_WARNINGS OFF */
+    const char *own_schema;         /* a routine's, where a name without one is sought first; NULL for dbo */
+    const BindObject *nested_rows;  /* what the name AST_NESTED_ROWS stands for */
     /* Called at most once, before a write with OUTPUT or `SET @x =` runs. Returns where its rows go. */
     Sink *(*open_result)(CommandContext *context, const BoundResult *result);
 };
 
 /* For the binder's calls: it finds names in the transaction, and system views. It lives in the context's arena. */
 const BindContext *command_bind_context(CommandContext *context);
+
+/* The name with the context's `own_schema`, if it has no schema and that one has such an object. */
+AstName command_full_name(const CommandContext *context, AstName name);
 
 /* The catalog's object behind what that context found. NULL for a system view. */
 static inline const Object *bound_object(const BindObject *object) { return object->handle; }

@@ -38,7 +38,7 @@ typedef enum {
 
 typedef struct {
     const char *name; /* or a variable */
-    bool local, global, scroll;
+    bool local, global, scroll, read_only, for_update;
     AstStatement *select; /* DECLARE; SET @c = CURSOR FOR */
     AstFetchKind fetch;
     AstExpr *offset;

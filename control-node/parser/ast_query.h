@@ -165,6 +165,8 @@ typedef struct {
 
 typedef struct AstStatement AstStatement;
 
+#define AST_NESTED_ROWS "@ OUTPUT"
+
 /* INSERT, UPDATE, DELETE or MERGE. */
 typedef struct {
     AstCtes with;
@@ -175,10 +177,12 @@ typedef struct {
     AstIdentifiers columns; /* INSERT */
     AstQuery *source;       /* INSERT; NULL for DEFAULT VALUES and EXEC */
     AstStatement *execute;  /* INSERT ... EXEC */
+    AstStatement *nested;   /* INSERT ... FROM (a write with OUTPUT): `source` reads it as AST_NESTED_ROWS */
     bool is_bulk;           /* INSERT BULK, with its WITH as the statement's options */
 
     AstAssignments assignments; /* UPDATE */
     AstTables from;             /* UPDATE and DELETE; MERGE's USING */
     AstExpr *where;             /* UPDATE and DELETE; MERGE's ON */
     LIST(AstMergeClause) clauses;
+    AstStatement *current_of; /* WHERE CURRENT OF: its `cursor` has the name */
 } AstWrite;

@@ -13,6 +13,7 @@ static bool accept_cursor_option(Parser *p, AstCursor *cursor) {
     static const char *const scrolling[] = {"SCROLL", "STATIC", "KEYSET", "DYNAMIC"};
     static const char *const others[] = {"INSENSITIVE",  "FAST_FORWARD", "FORWARD_ONLY", "READ_ONLY",
                                          "SCROLL_LOCKS", "OPTIMISTIC",   "TYPE_WARNING"};
+    cursor->read_only |= at(p, "STATIC") || at(p, "INSENSITIVE") || at(p, "FAST_FORWARD") || at(p, "READ_ONLY");
     if (accept(p, "LOCAL"))
         return cursor->local = true;
     if (accept(p, "GLOBAL"))
@@ -37,12 +38,13 @@ void read_cursor_definition(Parser *p, AstStatement *statement) {
     cursor->local |= is_variable;
     expect(p, "FOR");
     cursor->select = read_cursor_select(p);
+    cursor->for_update = at(p, "FOR UPDATE");
     if (accept(p, "FOR UPDATE OF"))
         do
             read_column(p);
         while (accept(p, ","));
     else if (!accept(p, "FOR UPDATE"))
-        accept(p, "FOR READ ONLY");
+        cursor->read_only |= accept(p, "FOR READ ONLY");
 }
 
 void read_fetch(Parser *p, AstStatement *statement) {

@@ -136,7 +136,13 @@ static AstExpr *read_sum(Parser *p) {
 
 AstExpr *read_value(Parser *p) { return as_value(p, read_sum(p)); }
 
-AstExpr *read_value_or_default(Parser *p) { return accept(p, "DEFAULT") ? new_expr(p, AST_DEFAULT) : read_value(p); }
+AstExpr *read_value_or_default(Parser *p) {
+    if (accept(p, "DEFAULT"))
+        return new_expr(p, AST_DEFAULT);
+    bool stands_alone =
+        p->token->kind == TOKEN_VARIABLE && (token_is(p->token + 1, ",") || token_is(p->token + 1, ")"));
+    return stands_alone ? read_argument_value(p) : read_value(p); /* it may be a table for a function */
+}
 
 AstExprs read_values(Parser *p) {
     AstExprs values = {0};

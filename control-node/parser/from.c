@@ -81,11 +81,11 @@ static AstTable *read_single_table(Parser *p) {
     }
     if (!at(p, "("))
         return read_named_table(p);
-    bool rows = at(p, "(VALUES"), derived = rows || at_parenthesized_query(p);
+    bool rows = at(p, "(VALUES"), writes = at_nested_write(p), derived = rows || writes || at_parenthesized_query(p);
     AstTable *table = derived ? new_table(p, AST_TABLE_QUERY) : NULL;
     expect(p, "(");
     if (derived)
-        table->query = rows ? read_rows(p) : read_nested_query(p);
+        table->query = rows ? read_rows(p) : writes ? read_nested_write(p) : read_nested_query(p);
     else
         table = read_joined_tables(p);
     expect(p, ")");

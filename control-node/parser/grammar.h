@@ -43,6 +43,7 @@ AstQuery *read_query(Parser *p); /* outermost, after its CTEs */
 AstQuery *read_nested_query(Parser *p);
 AstQuery *read_stored_query(Parser *p); /* a view's or an inline function's, with its CTEs */
 AstQuery *read_rows(Parser *p);         /* VALUES */
+AstQuery *select_all_of(Parser *p, AstTable *table);
 AstTop read_top(Parser *p);
 AstItems read_items(Parser *p);
 
@@ -52,6 +53,10 @@ const char *read_alias(Parser *p); /* NULL if there is none */
 AstName read_table_name(Parser *p);
 AstTable *read_joined_tables(Parser *p);
 AstTables read_from(Parser *p); /* none without FROM */
+
+/* write.c */
+bool at_nested_write(const Parser *p);
+AstQuery *read_nested_write(Parser *p);
 
 /* table.c */
 void read_table_elements(Parser *p, AstTableDefinition *table); /* in parentheses */

@@ -171,7 +171,7 @@ static bool changes_only_variables(const AstWrite *write) {
     FOR_EACH (output, write->outputs)
         if (!output->into.name || *output->into.name != '@')
             return false;
-    return *write->target->name.name == '@';
+    return !write->nested && *write->target->name.name == '@';
 }
 
 /* UPDATE x ... FROM @t x changes a variable too. */

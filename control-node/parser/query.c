@@ -204,14 +204,18 @@ static AstQuery *read_union(Parser *p) {
     return query;
 }
 
-static AstQuery *select_all_from(Parser *p, AstQuery *inner) {
-    AstTable *table = new_table(p, AST_TABLE_QUERY);
-    table->query = inner;
-    table->alias = "query";
+AstQuery *select_all_of(Parser *p, AstTable *table) {
     AstQuery *query = new_query(p, AST_QUERY_SELECT);
     LIST_PUSH(p->arena, query->items, (AstItem){new_expr(p, AST_STAR)});
     LIST_PUSH(p->arena, query->from, table);
     return query;
+}
+
+static AstQuery *select_all_from(Parser *p, AstQuery *inner) {
+    AstTable *table = new_table(p, AST_TABLE_QUERY);
+    table->query = inner;
+    table->alias = "query";
+    return select_all_of(p, table);
 }
 
 static void expect_rows(Parser *p) {

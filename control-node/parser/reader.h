@@ -40,7 +40,9 @@ typedef struct {
 
     GHashTable *variables; /* name to VariableUse; made on first use */
     WindowScope windows;
-    AstName *into;     /* where the next SELECT may put its INTO */
+    AstName *into;    /* where the next SELECT may put its INTO */
+    AstWrite *insert; /* the one whose FROM may hold a write */
+    bool in_nested_write;
     AstModule *module; /* the one being read */
     uint32_t loops, catches;
     GuardedBlock *block; /* the innermost */

@@ -201,6 +201,9 @@ static void read_explain(Parser *p, AstStatement *statement) {
     const AstStatement *inner = statement->inner;
     if (inner->kind > AST_COPY && !(inner->kind == AST_CREATE_TABLE && inner->table->query))
         fail_at(p, inner->line, ERR_SYNTAX, "EXPLAIN takes SELECT, INSERT, UPDATE, DELETE, MERGE, COPY or CTAS.");
+    if (!p->failed && inner->kind >= AST_INSERT && inner->kind <= AST_MERGE &&
+        (inner->write->nested || inner->write->current_of))
+        refuse(p, "EXPLAIN of WHERE CURRENT OF, or of a write in FROM");
     /* Whoever puts EXPLAIN before a script does not expect the rest of it to run. */
     while (accept(p, ";"))
         continue;

@@ -59,6 +59,33 @@ static void read_insert_bulk(Parser *p, AstStatement *statement) {
         statement->options = read_options(p);
 }
 
+static void read_source(Parser *p, AstWrite *write) {
+    p->insert = p->in_nested_write ? NULL : write;
+    write->source = read_query(p);
+    p->insert = NULL;
+}
+
+bool at_nested_write(const Parser *p) {
+    return at(p, "(INSERT") || at(p, "(UPDATE") || at(p, "(DELETE") || at(p, "(MERGE");
+}
+
+AstQuery *read_nested_write(Parser *p) {
+    AstWrite *insert = g_steal_pointer(&p->insert);
+    if (!insert)
+        FAIL(p, ERR_MISPLACED_WRITE, "A write in FROM must be the one source of an INSERT's SELECT.");
+    p->in_nested_write = true;
+    AstStatement *nested = read_statement(p);
+    p->in_nested_write = false;
+    const AstWrite *write = nested->kind >= AST_INSERT && nested->kind <= AST_MERGE ? nested->write : NULL;
+    if (!write || !write->outputs.count || write->outputs.items[0].into.name || write->execute || write->current_of)
+        FAIL(p, ERR_NESTED_WITHOUT_OUTPUT, "A write in FROM needs an OUTPUT clause without INTO.");
+    if (insert)
+        insert->nested = nested;
+    AstTable *rows = new_table(p, AST_TABLE_NAMED);
+    rows->name.name = AST_NESTED_ROWS;
+    return select_all_of(p, rows);
+}
+
 void read_insert(Parser *p, AstStatement *statement) {
     if (accept(p, "BULK")) {
         read_insert_bulk(p, statement);
@@ -72,7 +99,7 @@ void read_insert(Parser *p, AstStatement *statement) {
     else if (at(p, "VALUES"))
         write->source = read_rows(p);
     else if (!accept(p, "DEFAULT VALUES"))
-        write->source = read_query(p);
+        read_source(p, write);
     statement->options = read_query_hints(p);
 }
 
@@ -110,10 +137,12 @@ static void read_row_choice(Parser *p, AstStatement *statement) {
     AstWrite *write = statement->write;
     read_outputs(p, write);
     write->from = read_from(p);
-    if (at(p, "WHERE CURRENT OF"))
-        refuse(p, "WHERE CURRENT OF");
-    if (accept(p, "WHERE"))
+    if (accept(p, "WHERE CURRENT OF")) {
+        write->current_of = new_statement(p, AST_FETCH);
+        read_cursor_name(p, write->current_of);
+    } else if (accept(p, "WHERE")) {
         write->where = read_condition(p);
+    }
     statement->options = read_query_hints(p);
 }
 
@@ -182,7 +211,7 @@ void read_merge(Parser *p, AstStatement *statement) {
     while (at(p, "WHEN"));
     read_outputs(p, write);
     statement->options = read_query_hints(p);
-    if (!at(p, ";"))
+    if (!at(p, ";") && !p->in_nested_write)
         FAIL(p, ERR_MERGE_UNTERMINATED, "MERGE must end with a semicolon.");
 }
 

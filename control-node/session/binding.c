@@ -3,6 +3,7 @@
 
 #include "control-node/session/built_ins.h"
 #include "control-node/session/calls.h"
+#include "control-node/session/cursors.h"
 #include "control-node/session/frame.h"
 #include "control-node/sysviews/sysviews.h"
 
@@ -33,6 +34,8 @@ static bool call_for_row(Frame *frame, const HostCall *call, Arena *arena, const
         return call_catalog(frame, call, arena, args, result, error);
     case HOST_FUNCTION:
         return call_scalar_function(frame, call->subject, args, arena, result, error);
+    case HOST_ROWS:
+        return call_for_packed_rows(frame, call->subject, args, arena, result, error);
     default: /* an IDENTITY value that the statement gave */
         *result = args[0].value;
         if (!result->is_null)
@@ -85,6 +88,8 @@ static const Expr *refuse_to_prepare(Error *error) {
 static const Expr *bind_variable(BindSession *binding, Arena *arena, const char *name, Error *error) {
     Frame *frame = FRAME_OF(binding, binding);
     const Expr *result = NULL;
+    if (frame->cursor && name[1] == ' ')
+        return cursor_key_value(frame->cursor, arena, name);
     if (names_equal(name, "@@DATEFIRST")) /* date functions need it as a constant */
         return expr_integer(arena, TYPE_TINYINT, frame->session->options.date_first);
     if (name[1] == '@' && (!bind_built_in(binding, arena, name, NULL, 0, &result, error) || result))
@@ -122,6 +127,13 @@ static const Table *bind_table_function(BindSession *binding, Arena *arena, cons
     return call_table_function(frame, bound_object(function), values, error);
 }
 
+static const Expr *bind_packed_rows(BindSession *binding, Arena *arena, const BindObject *function, const Expr **args,
+                                    uint32_t count, const Table **shape) {
+    HostCall call = {HOST_ROWS, {TYPE_VARBINARY, .length = LENGTH_MAX}, count, .subject = bound_object(function)};
+    *shape = &bound_object(function)->table;
+    return defer(FRAME_OF(binding, binding), arena, call, args);
+}
+
 static const Expr *bind_next_value(BindSession *binding, Arena *arena, BindName name, Error *error) {
     Frame *frame = FRAME_OF(binding, binding);
     if (frame->preparing)
@@ -148,6 +160,7 @@ const BindSession frame_binding = {
     .built_in = bind_built_in,
     .scalar_function = bind_scalar_function,
     .table_function = bind_table_function,
+    .packed_rows = bind_packed_rows,
     .next_value = bind_next_value,
     .identity = bind_identity,
 };

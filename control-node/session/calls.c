@@ -1,7 +1,9 @@
 /* calls.c: see calls.h. */
 #include "control-node/session/calls.h"
 
+#include "common/expr/table_function.h"
 #include "control-node/session/interpreter.h"
+#include "control-node/session/rows.h"
 #include "control-node/session/scalars.h"
 #include "control-node/session/system_procedures.h"
 
@@ -188,10 +190,26 @@ static bool load_routine(Frame *caller, const Object *routine, Callee *callee, E
     const Object *current = transaction_database(session->transaction), *home = current;
     if (routine->database_id != current->id && *routine->name != '#')
         home = transaction_object(session->transaction, routine->database_id);
+    const Object *schema = transaction_object(session->transaction, routine->parent_id);
     ProgramSource source = {text_of(routine->definition), .is_module = true};
     *callee = (Callee){program_cache_get(&session->programs, source, home->collation, error), routine, routine->name,
-                       home == current ? NULL : home->name};
+                       home == current ? NULL : home->name,
+                       schema && !names_equal(schema->name, "dbo") ? schema->name : NULL};
     return callee->program != NULL;
+}
+
+/* A function's table argument is the name of the caller's variable. The result is NULL if there are none. */
+static const Object **find_table_arguments(Frame *caller, const Program *program, const Typed *args) {
+    const Object **tables = NULL;
+    for (uint32_t slot = 0; slot < program->parameter_count; slot++) {
+        if (!program->slots.items[slot].declaration->readonly)
+            continue;
+        if (!tables)
+            tables = g_new0(const Object *, program->parameter_count);
+        g_autofree char *name = g_strndup(args[slot].value.text.data, args[slot].value.text.size);
+        tables[slot] = transaction_find(caller->session->transaction, (ObjectName){.name = name});
+    }
+    return tables;
 }
 
 /* The callee's frame is open when this succeeds. */
@@ -199,11 +217,14 @@ static Frame *evaluate_function(Frame *caller, const Object *function, const Typ
     Callee callee;
     if (!load_routine(caller, function, &callee, error))
         return NULL;
+    g_autofree const Object **tables = find_table_arguments(caller, callee.program, args);
     Frame *frame = frame_enter(caller->session, caller, callee, error);
     program_release(callee.program);
     bool ok = frame != NULL;
     for (uint32_t slot = 0; ok && slot < frame->program->parameter_count; slot++)
-        ok = pass_argument(frame, slot, &(Argument){.type = args[slot].type, .value = args[slot].value}, error);
+        ok = frame->variables[slot].is_table
+                 ? pass_table(frame, frame->program->slots.items[slot].declaration, tables[slot], error)
+                 : variable_assign(frame, &frame->variables[slot], args[slot], error);
     if (ok && run_function(frame, function, error))
         return frame;
     if (frame)
@@ -231,6 +252,31 @@ const Table *call_table_function(Frame *caller, const Object *function, const Ty
     return &filled->table;
 }
 
+static bool pack_result(Frame *frame, Arena *arena, Value *result, Error *error) {
+    AstTable table = {AST_TABLE_NAMED, .name.name = frame->program->module->returns.name}, *from = &table;
+    AstItem star = {&(AstExpr){AST_STAR}};
+    AstQuery all = {AST_QUERY_SELECT, .items = {&star, 1}, .from = {&from, 1}};
+    SCOPED_ROWS(rows, frame->session);
+    statement_begin(frame);
+    if (!statement_end(frame, rows_select(&rows, frame, &all, (AstOptions){0}, error), error))
+        return false;
+    Type *types = RAW_ARRAY(&frame->scratch, Type, rows.columns.count);
+    for (uint32_t i = 0; i < rows.columns.count; i++)
+        types[i] = rows.columns.items[i].type;
+    *result = (Value){.text = rows_pack(arena, types, rows.columns.count, rows.cells, rows.count)};
+    return true;
+}
+
+bool call_for_packed_rows(Frame *caller, const Object *function, const Typed *args, Arena *arena, Value *result,
+                          Error *error) {
+    Frame *frame = evaluate_function(caller, function, args, error);
+    if (!frame)
+        return false;
+    bool ok = pack_result(frame, arena, result, error);
+    frame_leave(frame);
+    return ok;
+}
+
 static const char *own_string(Arena *arena, const char *string) {
     return string ? arena_string(arena, text_of(string)) : NULL;
 }
@@ -239,7 +285,7 @@ static const char *own_string(Arena *arena, const char *string) {
 static bool find_routine(Frame *caller, AstName name, Callee *callee, Error *error) {
     Transaction *transaction = caller->session->transaction;
     Arena *arena = &caller->scratch;
-    const Object *routine = transaction_resolve(transaction, name);
+    const Object *routine = transaction_resolve(transaction, command_full_name(&caller->command, name));
     if (!routine && !name.database && g_ascii_strncasecmp(name.name, "sp_", 3) == 0)
         routine = transaction_resolve(transaction, (ObjectName){"master", name.schema, name.name});
     if (!routine)
@@ -253,7 +299,8 @@ static bool find_routine(Frame *caller, AstName name, Callee *callee, Error *err
     *copy = (Object){routine->kind, routine->id};
     if (routine->kind == OBJECT_SCALAR_FUNCTION)
         LIST_PUSH(arena, copy->parameters, (ObjectParameter){"", routine->parameters.items[0].type});
-    *callee = (Callee){callee->program, copy, own_string(arena, callee->name), own_string(arena, callee->database)};
+    *callee = (Callee){callee->program, copy, own_string(arena, callee->name), own_string(arena, callee->database),
+                       own_string(arena, callee->schema)};
     return true;
 }
 

@@ -26,3 +26,6 @@ MUST_CHECK bool invoke(Invocation *invocation, Callee callee, NativeBody *body, 
 MUST_CHECK bool call_scalar_function(Frame *caller, const Object *function, const Typed *args, Arena *arena,
                                      Value *result, Error *error);
 const Table *call_table_function(Frame *caller, const Object *function, const Typed *args, Error *error);
+/* The rows of a table function, as `rows_pack` gives them. */
+MUST_CHECK bool call_for_packed_rows(Frame *caller, const Object *function, const Typed *args, Arena *arena,
+                                     Value *result, Error *error);

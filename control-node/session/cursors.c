@@ -13,6 +13,9 @@ struct Cursor {
     Variable *variables; /* as they were at the declaration */
     bool is_open;
     HeldRows rows;
+    /* If it can be written through, its rows end in these columns of its table, which tell the row. */
+    AstIdentifiers key;
+    uint32_t table_id;
     int64_t position; /* from 1; 0 before the first row */
 };
 
@@ -70,32 +73,78 @@ bool run_declare_cursor(Frame *frame, const AstStatement *statement, Error *erro
     return true;
 }
 
-static bool bind_declared(Frame *frame, const Cursor *cursor, BoundSelect *bound, Error *error) {
+/* The table whose rows the cursor's are, or NULL. */
+static const Object *underlying_table(Frame *frame, const Cursor *cursor) {
+    const AstCursor *ast = cursor->declaration;
+    const AstQuery *query = ast->select->select.query;
+    if (ast->read_only || !(ast->for_update || frame->program->writes_at_cursors) || query->with.count ||
+        query->from.count != 1 || query->from.items[0]->kind != AST_TABLE_NAMED || query->distinct ||
+        query->group_by.count)
+        return NULL;
+    const Object *table = transaction_resolve(frame->session->transaction,
+                                              command_full_name(&frame->command, query->from.items[0]->name));
+    return table && table->kind == OBJECT_TABLE ? table : NULL;
+}
+
+/* With no key it takes all columns: rows that agree on those can stand in for each other. */
+static AstIdentifiers identifying_columns(Arena *arena, const Table *table) {
+    AstIdentifiers names = {0};
+    FOR_EACH (index, table->indexes)
+        if (index->unique && index->enforced && !index->filter_text && !names.count)
+            FOR_EACH (column, index->columns)
+                LIST_PUSH(arena, names, arena_string(arena, text_of(table->columns.items[column->position].name)));
+    for (uint32_t i = 0, all = names.count ? 0 : table->columns.count; i < all; i++)
+        LIST_PUSH(arena, names, arena_string(arena, text_of(table->columns.items[i].name)));
+    return names;
+}
+
+static AstExpr *new_node(Arena *arena, AstExprKind kind, const char *name) {
+    AstExpr *node = NEW(arena, AstExpr);
+    node->kind = kind;
+    if (name)
+        node->name = name;
+    return node;
+}
+
+/* A name that no SQL text can have. */
+static const char *key_variable(Arena *arena, uint32_t index) { return arena_printf(arena, "@ %u", index); }
+
+static bool select_rows(Frame *frame, Cursor *cursor, Error *error) {
     const AstStatement *select = cursor->declaration->select;
+    const Object *table = underlying_table(frame, cursor);
+    AstQuery query = *select->select.query;
+    if (table) {
+        cursor->table_id = table->id;
+        cursor->key = identifying_columns(&cursor->rows.arena, &table->table);
+        LIST_OWN(&frame->scratch, query.items);
+        for (uint32_t i = 0; i < cursor->key.count; i++)
+            LIST_PUSH(&frame->scratch, query.items,
+                      (AstItem){new_node(&frame->scratch, AST_COLUMN, cursor->key.items[i]),
+                                key_variable(&frame->scratch, i)});
+    }
+    bool ok = rows_select(&cursor->rows, frame, &query, select->options, error);
+    if (ok || !table || error->number != ERR_NOT_GROUPED)
+        return ok;
+    cursor->key.count = 0; /* it aggregates */
+    return rows_select(&cursor->rows, frame, select->select.query, select->options, error);
+}
+
+static bool fill(Frame *frame, Cursor *cursor, Error *error) {
     Program *program = frame->program;
     Variable *variables = frame->variables;
     frame->program = cursor->program;
     frame->variables = cursor->variables;
-    bool ok = command_bind_select(&frame->command, select->select.query, select->options, bound, error);
+    bool ok = select_rows(frame, cursor, error);
     frame->program = program;
     frame->variables = variables;
-    if (ok && bound->result.assignments.count)
-        return error_set(error, ERR_ASSIGN_AND_RETURN, "A cursor's SELECT cannot assign variables.");
     return ok;
-}
-
-static bool fill(Frame *frame, Cursor *cursor, Error *error) {
-    BoundSelect bound;
-    if (!bind_declared(frame, cursor, &bound, error))
-        return false;
-    rows_describe_as(&cursor->rows, bound.result.columns.items, bound.result.columns.count);
-    return command_run_query(&frame->command, bound.query, &cursor->rows.sink, error);
 }
 
 static void close_cursor(Cursor *cursor) {
     rows_release(&cursor->rows);
     cursor->is_open = false;
     cursor->position = 0;
+    cursor->key = (AstIdentifiers){0};
 }
 
 bool run_open_cursor(Frame *frame, const AstStatement *statement, Error *error) {
@@ -127,6 +176,11 @@ static int64_t position_after(const Cursor *cursor, AstFetchKind kind, int64_t o
     return CLAMP(positions[kind], 0, end);
 }
 
+static const Value *current_row(const Cursor *cursor) {
+    bool on_row = cursor->position > 0 && cursor->position <= cursor->rows.count;
+    return on_row ? cursor->rows.cells + (cursor->position - 1) * cursor->rows.columns.count : NULL;
+}
+
 bool run_fetch(Frame *frame, const AstStatement *statement, Error *error) {
     const AstCursor *ast = statement->cursor;
     frame->session->fetch_status = -1; /* so that a loop ends if this fails */
@@ -137,6 +191,7 @@ bool run_fetch(Frame *frame, const AstStatement *statement, Error *error) {
     if (!cursor)
         return false;
     ResultColumnList columns = cursor->rows.columns;
+    columns.count -= cursor->key.count;
     if (ast->fetch != AST_FETCH_NEXT && !cursor->declaration->scroll)
         return error_set(error, ERR_CURSOR_FORWARD_ONLY, "The cursor '%s' can only FETCH NEXT. Declare it SCROLL.",
                          ast->name);
@@ -144,8 +199,8 @@ bool run_fetch(Frame *frame, const AstStatement *statement, Error *error) {
         return error_set(error, ERR_FETCH_COUNT, "FETCH names %u variables for the cursor's %u columns.",
                          ast->into.count, columns.count);
     cursor->position = position_after(cursor, ast->fetch, offset.is_null ? 0 : offset.integer);
-    bool found = cursor->position > 0 && cursor->position <= cursor->rows.count;
-    const Value *row = found ? cursor->rows.cells + (cursor->position - 1) * columns.count : NULL;
+    const Value *row = current_row(cursor);
+    bool found = row != NULL;
     for (uint32_t i = 0; found && i < ast->into.count; i++)
         if (!variable_assign(frame, frame_variable(frame, ast->into.items[i]), (Typed){columns.items[i].type, row[i]},
                              error))
@@ -153,6 +208,50 @@ bool run_fetch(Frame *frame, const AstStatement *statement, Error *error) {
     frame->session->fetch_status = found ? 0 : -1;
     frame->session->row_count = found;
     return ast->into.count || deliver_row(frame, columns, row, error);
+}
+
+const Expr *cursor_key_value(const Cursor *cursor, Arena *arena, const char *variable) {
+    size_t column = cursor->rows.columns.count - cursor->key.count + strtoul(variable + 1, NULL, 10);
+    return expr_constant(arena, cursor->rows.columns.items[column].type, current_row(cursor)[column]);
+}
+
+static AstExpr *match_of_key(Arena *arena, const Cursor *cursor) {
+    AstExpr *all = new_node(arena, AST_AND, NULL);
+    for (uint32_t i = 0; i < cursor->key.count; i++) {
+        AstExpr *same = new_node(arena, AST_DISTINCT_FROM, NULL);
+        same->negated = true;
+        LIST_PUSH(arena, same->args, new_node(arena, AST_COLUMN, cursor->key.items[i]));
+        LIST_PUSH(arena, same->args, new_node(arena, AST_VARIABLE, key_variable(arena, i)));
+        LIST_PUSH(arena, all->args, same);
+    }
+    return all;
+}
+
+bool cursor_write(Frame *frame, const AstStatement *statement, Completion *completion, Error *error) {
+    AstWrite write = *statement->write;
+    const char *name = write.current_of->cursor->name;
+    const Cursor *cursor = find_open_cursor(frame, write.current_of->cursor, error);
+    if (!cursor)
+        return false;
+    if (!cursor->key.count)
+        return error_set(error, ERR_CURSOR_READ_ONLY,
+                         "The cursor '%s' is read-only. Declare it FOR UPDATE, over one table.", name);
+    const Object *table =
+        transaction_resolve(frame->session->transaction, command_full_name(&frame->command, write.target->name));
+    if (!table || table->id != cursor->table_id || write.from.count)
+        return error_set(error, ERR_CURSOR_OTHER_TABLE,
+                         "Through the cursor '%s', only its own table can be changed, with no FROM.", name);
+    if (!current_row(cursor))
+        return error_set(error, ERR_CURSOR_OFF_ROW, "The cursor '%s' is not on a row.", name);
+    write.where = match_of_key(&frame->scratch, cursor);
+    write.top = (AstTop){&(AstExpr){AST_INTEGER, .literal = TEXT("1")}};
+    AstStatement positioned = *statement;
+    positioned.write = &write;
+    frame->cursor = cursor;
+    bool ok = command_run(&frame->command, &positioned, completion, error);
+    frame->cursor = NULL;
+    return ok && (completion->count ||
+                  error_set(error, ERR_CURSOR_ROW_GONE, "The row of the cursor '%s' has changed or gone.", name));
 }
 
 bool run_close_cursor(Frame *frame, const AstStatement *statement, Error *error) {

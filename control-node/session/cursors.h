@@ -4,6 +4,10 @@
 
 StatementRunner run_declare_cursor, run_open_cursor, run_fetch, run_close_cursor, run_deallocate_cursor;
 
+/* UPDATE or DELETE ... WHERE CURRENT OF, inside a statement. It names the row's key by variables "@ 0", "@ 1" ... */
+MUST_CHECK bool cursor_write(Frame *frame, const AstStatement *statement, Completion *completion, Error *error);
+const Expr *cursor_key_value(const Cursor *cursor, Arena *arena, const char *variable);
+
 /* Those of the session, the frame and its callers. */
 void cursors_close_all(Frame *frame);
 

@@ -37,6 +37,8 @@ void statement_begin(Frame *frame) {
         .cancelled = &session->cancelled,
         .row_limit = frame->is_function ? 0 : session->options.row_limit,
         .nulls_are_equal = !is_on(session, SWITCH_ANSI_NULLS),
+        .truncates = !is_on(session, SWITCH_ANSI_WARNINGS),
+        .own_schema = frame->schema,
         .identity_insert_table = session->options.identity_insert_table,
     };
     expr_set_date_order(session->options.date_order);
@@ -188,6 +190,8 @@ static Frame *reuse_frame(Session *session, Frame *caller, uint32_t level, Calle
     };
     if (callee.name)
         frame->name = arena_string(&frame->arena, text_of(callee.name));
+    if (callee.schema)
+        frame->schema = arena_string(&frame->arena, text_of(callee.schema));
     frame->caught = NEW_ARRAY(&frame->arena, Fault *, callee.program->catches.count);
     callee.program->references++;
     return frame;

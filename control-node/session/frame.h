@@ -10,6 +10,7 @@ typedef struct {
     const Object *routine; /* NULL for a batch, dynamic SQL or a system procedure */
     const char *name;
     const char *database; /* to run in, or NULL */
+    const char *schema;   /* the routine's, or NULL for dbo */
     uint32_t levels;      /* how many it counts for, if more than one */
 } Callee;
 

@@ -4,7 +4,7 @@
 #include "control-node/session/scalars.h"
 
 enum {
-    ALWAYS_ON = SWITCH_ANSI_WARNINGS | SWITCH_CONCAT_NULL_YIELDS_NULL,
+    ALWAYS_ON = SWITCH_CONCAT_NULL_YIELDS_NULL,
     ALWAYS_OFF = SWITCH_NUMERIC_ROUNDABORT,
     ANSI_DEFAULTS = SWITCH_ANSI_NULLS | SWITCH_ANSI_NULL_DFLT_ON | SWITCH_ANSI_PADDING | SWITCH_ANSI_WARNINGS |
                     SWITCH_QUOTED_IDENTIFIER,
@@ -72,6 +72,10 @@ static bool set_switches(Setting *s, uint32_t switches) {
     if (switches & (on ? ALWAYS_OFF : ALWAYS_ON))
         return refuse_setting(s);
     flip(&s->options, switches, on);
+    if (!(s->options.switches & (SWITCH_ANSI_WARNINGS | SWITCH_ARITHABORT)))
+        return error_set(s->error, ERR_NOT_SUPPORTED,
+                         "Sixty does not support ANSI_WARNINGS and ARITHABORT both OFF: "
+                         "overflow and division by zero are always errors.");
     if (on && switches & SWITCH_ANSI_NULL_DFLT_ON)
         flip(&s->options, SWITCH_ANSI_NULL_DFLT_OFF, false);
     if (on && switches & SWITCH_ANSI_NULL_DFLT_OFF)
@@ -203,7 +207,7 @@ static const struct {
     {"ANSI_NULL_DFLT_ON", SWITCH_ANSI_NULL_DFLT_ON},
     {"ANSI_NULL_DFLT_OFF", SWITCH_ANSI_NULL_DFLT_OFF},
     {"ANSI_DEFAULTS", ANSI_DEFAULTS | SWITCH_CURSOR_CLOSE_ON_COMMIT | SWITCH_IMPLICIT_TRANSACTIONS},
-    {"ARITHABORT", SWITCH_ARITHABORT}, /* these two count only without ANSI_WARNINGS */
+    {"ARITHABORT", SWITCH_ARITHABORT},
     {"ARITHIGNORE", SWITCH_ARITHIGNORE},
     {"CONCAT_NULL_YIELDS_NULL", SWITCH_CONCAT_NULL_YIELDS_NULL},
     {"NUMERIC_ROUNDABORT", SWITCH_NUMERIC_ROUNDABORT},

@@ -207,6 +207,8 @@ static void compile(Compiler *c, const AstStatement *statement) {
         break;
     default:
         c->program->needs_scope |= statement->kind == AST_CREATE_TABLE;
+        if (statement->kind == AST_UPDATE || statement->kind == AST_DELETE)
+            c->program->writes_at_cursors |= statement->write->current_of != NULL;
         emit(c, DO_STATEMENT, statement, NULL);
     }
 }

@@ -59,6 +59,7 @@ typedef struct Program {
     uint32_t parameter_count;
     GHashTable *slot_numbers; /* name to slot + 1 */
     bool needs_scope;         /* it may make table variables or temporary tables */
+    bool writes_at_cursors;
     bool is_cached;
     LIST(KeptPlan *) plans;
 } Program;

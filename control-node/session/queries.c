@@ -5,6 +5,7 @@
 
 #include "control-node/session/calls.h"
 #include "control-node/session/messages.h"
+#include "control-node/session/cursors.h"
 #include "control-node/session/plans.h"
 #include "control-node/session/results.h"
 #include "control-node/session/rows.h"
@@ -157,6 +158,38 @@ static void complete_write(Frame *frame, Completion completion) {
     frame_done(frame, completion);
 }
 
+static Sink *hold_result(CommandContext *context, const BoundResult *result) {
+    HeldRows *rows = FRAME_OF(context, command)->nested_rows;
+    rows_describe_as(rows, result->columns.items, result->columns.count);
+    return &rows->sink;
+}
+
+/* INSERT ... SELECT FROM (a write with OUTPUT). */
+static bool write_twice(Frame *frame, const AstStatement *insert, Completion *completion, Error *error) {
+    AstStatement inner = *insert->write->nested;
+    AstWrite write = *inner.write;
+    write.with = insert->write->with;
+    inner.write = &write;
+    SCOPED_ROWS(rows, frame->session);
+    frame->nested_rows = &rows;
+    frame->command.open_result = hold_result;
+    if (!command_run(&frame->command, &inner, completion, error))
+        return false;
+    BindObject output = rows_as_object(&rows, AST_NESTED_ROWS);
+    frame->command.nested_rows = &output;
+    frame->command.open_result = open_result;
+    return command_run(&frame->command, insert, completion, error);
+}
+
+static bool carry_out(Frame *frame, const AstStatement *statement, Completion *completion, Error *error) {
+    const AstWrite *write = statement->kind >= AST_INSERT && statement->kind <= AST_MERGE ? statement->write : NULL;
+    if (write && write->nested)
+        return write_twice(frame, statement, completion, error);
+    if (write && write->current_of)
+        return cursor_write(frame, statement, completion, error);
+    return command_run(&frame->command, statement, completion, error);
+}
+
 bool run_command(Frame *frame, const AstStatement *statement, Error *error) {
     if (is_on(frame->session, SWITCH_FMTONLY))
         return true;
@@ -164,7 +197,7 @@ bool run_command(Frame *frame, const AstStatement *statement, Error *error) {
         return false;
     Completion completion = {0};
     begin_write(frame);
-    if (!end_write(frame, command_run(&frame->command, statement, &completion, error), error))
+    if (!end_write(frame, carry_out(frame, statement, &completion, error), error))
         return false;
     if (frame->command.rejected_rows)
         frame_inform(frame, "Bad rows that were not loaded: %" PRIu64 ".", frame->command.rejected_rows);
@@ -225,13 +258,7 @@ static bool insert_gathered(Frame *frame, const AstStatement *statement, Gathere
     bool ok = true;
     begin_write(frame);
     for (uint32_t i = 0; ok && i < gatherer->results.count; i++) {
-        const HeldRows *rows = &gatherer->results.items[i];
-        BindObject source = {BIND_SYSTEM_VIEW,
-                             {.name = "EXEC"},
-                             .columns = rows->columns.items,
-                             .column_count = rows->columns.count,
-                             .row_count = rows->count,
-                             .cells = rows->cells};
+        BindObject source = rows_as_object(&gatherer->results.items[i], "EXEC");
         Completion completion = {0};
         ok = command_insert_from(&frame->command, statement, &source, &completion, error);
         total->count += completion.count;

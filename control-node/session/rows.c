@@ -36,6 +36,23 @@ void rows_describe_as(HeldRows *rows, const ResultColumn *columns, uint32_t coun
     }
 }
 
+bool rows_select(HeldRows *rows, Frame *frame, const AstQuery *query, AstOptions options, Error *error) {
+    BoundSelect bound;
+    if (!command_bind_select(&frame->command, query, options, &bound, error))
+        return false;
+    rows_describe_as(rows, bound.result.columns.items, bound.result.columns.count);
+    return command_run_query(&frame->command, bound.query, &rows->sink, error);
+}
+
+BindObject rows_as_object(const HeldRows *rows, const char *name) {
+    return (BindObject){BIND_SYSTEM_VIEW,
+                        {.name = name},
+                        .columns = rows->columns.items,
+                        .column_count = rows->columns.count,
+                        .row_count = rows->count,
+                        .cells = rows->cells};
+}
+
 void rows_release(HeldRows *rows) {
     resize(rows, 0);
     arena_free(&rows->arena);

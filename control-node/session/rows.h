@@ -2,7 +2,7 @@
 #pragma once
 #include "control-node/session/state.h"
 
-typedef struct {
+typedef struct HeldRows {
     Sink sink; /* appends, and fails once the session's budget is spent */
     Arena arena;
     ResultColumnList columns;
@@ -13,6 +13,12 @@ typedef struct {
 
 HeldRows rows_hold(Session *session);
 void rows_describe_as(HeldRows *rows, const ResultColumn *columns, uint32_t count);
+
+/* Binds and runs a query into empty rows, inside a statement. */
+MUST_CHECK bool rows_select(HeldRows *rows, Frame *frame, const AstQuery *query, AstOptions options, Error *error);
+
+/* As the binder takes them. */
+BindObject rows_as_object(const HeldRows *rows, const char *name);
 
 /* It is empty afterwards, and may be used again. */
 void rows_release(HeldRows *rows);

@@ -62,7 +62,7 @@ typedef struct {
 
 /* What an EXPR_HOST stands for. */
 typedef struct {
-    enum { HOST_VARIABLE, HOST_BUILT_IN, HOST_CATALOG, HOST_FUNCTION, HOST_SEQUENCE, HOST_IDENTITY } kind;
+    enum { HOST_VARIABLE, HOST_BUILT_IN, HOST_CATALOG, HOST_FUNCTION, HOST_ROWS, HOST_SEQUENCE, HOST_IDENTITY } kind;
     Type type;
     uint32_t argument_count, slot;
     const void *subject; /* the BuiltIn, CatalogFunction or Object */
@@ -82,7 +82,8 @@ struct Frame {
     Arena scratch;  /* lasts for one instruction */
 
     Program *program;
-    const char *name; /* of its routine, or NULL */
+    const char *name;   /* of its routine, or NULL */
+    const char *schema; /* of its routine, or NULL for dbo */
     uint32_t object_id;
     bool is_function, has_scope;
     Options callers_options;
@@ -100,13 +101,15 @@ struct Frame {
     bool owes_done;   /* the client has had columns, and not yet their end */
     HostCalls calls;  /* of the running statement */
     struct {
-        LIST(uint32_t) slots;  /* these variables */
-        bool session;          /* and anything else that the session gave */
-    } used;                    /* what the running statement's binding depends on */
-    bool preparing;            /* bind for many runs: whatever may change becomes an EXPR_HOST */
-    int64_t clock;             /* UTC ticks, read once for a statement; 0 until then */
-    struct Delivery *delivery; /* of a write that returns rows */
-    Typed new_identity;        /* the last that the running statement made */
+        LIST(uint32_t) slots;     /* these variables */
+        bool session;             /* and anything else that the session gave */
+    } used;                       /* what the running statement's binding depends on */
+    bool preparing;               /* bind for many runs: whatever may change becomes an EXPR_HOST */
+    int64_t clock;                /* UTC ticks, read once for a statement; 0 until then */
+    struct Delivery *delivery;    /* of a write that returns rows */
+    struct HeldRows *nested_rows; /* where the OUTPUT of a write in FROM goes */
+    const Cursor *cursor;         /* of WHERE CURRENT OF */
+    Typed new_identity;           /* the last that the running statement made */
 };
 
 typedef enum { UNWIND_NOT, UNWIND_TO_CATCH, UNWIND_BATCH } Unwinding;

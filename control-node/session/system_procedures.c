@@ -76,7 +76,8 @@ static const char help_text[] =
     NEEDS_OBJECT("@objname") "SET NOCOUNT ON; "
                              "DECLARE @text nvarchar(max) = (SELECT definition FROM sys.sql_modules WHERE object_id = "
                              "OBJECT_ID(@objname)); "
-                             "SELECT value + NCHAR(10) AS Text FROM STRING_SPLIT(@text, NCHAR(10), 1) ORDER BY ordinal";
+                             "SELECT value + IIF(ordinal < COUNT(*) OVER (), NCHAR(10), N'') AS Text "
+                             " FROM STRING_SPLIT(@text, NCHAR(10), 1) ORDER BY ordinal";
 
 static const SystemProcedure procedures[] = {
     {"sp_executesql", .run = execute_sql},
