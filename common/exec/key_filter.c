@@ -6,16 +6,14 @@
 #include "common/exec/keys.h"
 
 enum {
-    KEYS_PER_BLOOM_WORD = 4,
-    SMALL_BITMAP_BITS = 1 << 16,  /* costs nothing to clear */
-    CACHED_BITMAP_BITS = 1 << 23, /* stays in a core's own cache */
+    KEYS_PER_BLOOM_WORD = 2,
+    SMALL_BITS = 1 << 18, /* stays in the first-level cache, and costs nothing to clear */
     SHARED_BITMAP_BITS = 1 << 25,
 };
 
 static bool bitmap_pays(uint64_t span, uint64_t keys, bool shared) {
-    if (span < SMALL_BITMAP_BITS || span / 64 < keys)
-        return true;
-    return shared ? span < SHARED_BITMAP_BITS && span / 65536 < keys : span < CACHED_BITMAP_BITS && span / 4096 < keys;
+    uint64_t bits_per_key = shared && span < SHARED_BITMAP_BITS ? 1024 : 128;
+    return span < SMALL_BITS || (span < INT32_MAX && span / bits_per_key < keys);
 }
 
 static void fill_bitmap(KeyFilter *filter, Arena *arena, const Vector *keys) {
@@ -32,14 +30,14 @@ static void fill_bitmap(KeyFilter *filter, Arena *arena, const Vector *keys) {
 
 /* The hashes of NULL rows go in too, which can only let a few more rows pass. */
 static void fill_bloom(KeyFilter *filter, Arena *arena, const int64_t *keys, uint32_t count) {
-    uint32_t bits = MAX(bit_width(count / KEYS_PER_BLOOM_WORD), 6), shift = 64 - bits;
-    uint64_t *bloom = NEW_ARRAY(arena, uint64_t, (size_t)1 << bits);
+    uint32_t roomy = MIN((uint64_t)count * 2 + 1, SMALL_BITS / 64);
+    uint32_t bits = MAX(bit_width(MAX(count / KEYS_PER_BLOOM_WORD, roomy - 1)), 6), shift = 32 - bits;
+    uint32_t *words = NEW_ARRAY(arena, uint32_t, (size_t)1 << bits);
     for (size_t i = 0; i < count; i++) {
-        uint64_t hash = key_filter_hash(keys[i]);
-        bloom[hash >> shift] |= key_filter_bloom_bits(hash);
+        uint32_t hash = key_filter_hash(keys[i]);
+        words[hash >> shift] |= bloom_bits(hash);
     }
-    filter->bloom = bloom;
-    filter->bloom_shift = shift;
+    filter->bloom = (Bloom){words, shift};
 }
 
 const KeyFilter *key_filter_new(Arena *arena, const Vector *keys, bool keeps_nulls, bool shared) {
@@ -60,50 +58,44 @@ const KeyFilter *key_filter_new(Arena *arena, const Vector *keys, bool keeps_nul
     return filter;
 }
 
-VECTORIZED static void test_bitmap(KeyFilter filter, const int64_t *keys, size_t count, uint8_t *restrict passes) {
+VECTORIZED static void hash_keys(const int64_t *keys, size_t count, uint32_t *restrict hashes) {
     for (size_t i = 0; i < count; i++)
-        passes[i] = key_filter_bitmap_has(&filter, keys[i]);
+        hashes[i] = key_filter_hash(keys[i]);
 }
 
-VECTORIZED static void test_bloom(KeyFilter filter, const int64_t *keys, size_t count, uint8_t *restrict passes) {
+/* A key outside the bitmap gets the first bit past it. */
+VECTORIZED static void find_bits(const int64_t *keys, size_t count, uint64_t min, uint64_t span,
+                                 uint32_t *restrict bits) {
     for (size_t i = 0; i < count; i++)
-        passes[i] = key_filter_bloom_has(&filter, key_filter_hash(keys[i]));
+        bits[i] = (uint32_t)MIN((uint64_t)keys[i] - min, span + 1);
 }
 
-/* A scan skips whole groups by the range. Testing it here too gives each value one verdict, wherever it is tested. */
-VECTORIZED static void test_range(KeyFilter filter, const int64_t *keys, size_t count, uint8_t *restrict passes) {
-    for (size_t i = 0; i < count; i++)
-        passes[i] &= (keys[i] >= filter.min) & (keys[i] <= filter.max);
-}
-
-static void test_values(const KeyFilter *filter, const Vector *vector, uint8_t *restrict passes, Arena *scratch) {
-    uint32_t count = vector->count;
-    if (!filter->ranged) {
-        test_bloom(*filter, (const int64_t *)keys_hash(scratch, &vector, 1, count), count, passes);
-        return;
-    }
-    const Vector *narrow = key_narrowed(scratch, vector);
+static void test_values(const KeyFilter *filter, const Vector *vector, uint64_t *mask, Arena *scratch) {
+    uint32_t count = vector->count, *numbers = arena_alloc(scratch, count * sizeof *numbers + READ_SLACK);
+    const int64_t *keys = filter->ranged ? key_narrowed(scratch, vector)->integers
+                                         : (const int64_t *)keys_hash(scratch, &vector, 1, count);
+    Codes codes = {(const uint8_t *)numbers, sizeof *numbers};
     if (filter->bitmap) {
-        test_bitmap(*filter, narrow->integers, count, passes);
+        uint64_t span = (uint64_t)filter->max - (uint64_t)filter->min;
+        find_bits(keys, count, (uint64_t)filter->min, span, numbers);
+        code_kernels()->test_set(codes, count, &(CodeSet){{0, (uint32_t)span}, filter->bitmap}, mask);
     } else {
-        test_bloom(*filter, narrow->integers, count, passes);
-        test_range(*filter, narrow->integers, count, passes);
+        hash_keys(keys, count, numbers);
+        code_kernels()->test_bloom(codes, count, &(CodeBloom){filter->bloom, 1, 0}, mask);
     }
 }
 
 uint32_t key_filter_select(const KeyFilter *filter, const Vector *vector, const uint32_t *names, uint32_t *rows,
                            Arena *scratch) {
-    size_t count = vector->count, kept = 0;
-    uint8_t *restrict passes = arena_alloc(scratch, count), keeps_nulls = filter->keeps_nulls;
-    test_values(filter, vector, passes, scratch);
+    uint32_t count = vector->count, *kept = RAW_ARRAY(scratch, uint32_t, count + 8);
+    uint64_t *mask = RAW_ARRAY(scratch, uint64_t, mask_words(count));
+    test_values(filter, vector, mask, scratch);
     const uint8_t *nulls = vector->form == FORM_CONSTANT ? vector_flatten(scratch, vector)->nulls : vector->nulls;
-    for (size_t i = 0; nulls && i < count; i++)
-        passes[i] = nulls[i] ? keeps_nulls : passes[i];
-    if (!names)
-        return rows_flagged(passes, count, true, rows);
-    for (size_t i = 0; i < count; i++) {
-        rows[kept] = names[i];
-        kept += passes[i];
+    for (size_t i = 0; nulls && i < count; i++) {
+        uint64_t null = (uint64_t)nulls[i] << i % 64;
+        mask[i / 64] = filter->keeps_nulls ? mask[i / 64] | null : mask[i / 64] & ~null;
     }
-    return (uint32_t)kept;
+    count = code_kernels()->select(mask, (Rows){names, 0, count}, kept);
+    memcpy(rows, kept, count * sizeof *rows);
+    return count;
 }

@@ -1,6 +1,7 @@
 /* key_filter.h: the values of one key column of a join's build side, in a form that is quick to test.
  * It never rejects a value that is among the keys. It is immutable once built, so threads may share it. */
 #pragma once
+#include "common/segment/codes.h"
 #include "common/vector/vector.h"
 
 typedef struct {
@@ -8,9 +9,8 @@ typedef struct {
     bool ranged;      /* the keys are 64-bit integers: all lie in [min, max], and `key_filter_has` may be used */
     int64_t min, max;
     const uint64_t *bitmap; /* if ranged and dense: bit `key - min` is set for exactly the keys; a zero word follows */
-    const uint64_t *bloom;  /* otherwise: each key sets three bits of one word */
-    uint32_t bloom_shift;
-    uint32_t key_count; /* with duplicates */
+    Bloom bloom;            /* otherwise */
+    uint32_t key_count;     /* with duplicates */
 } KeyFilter;
 
 /* Builds in `arena`. A `shared` filter serves many distributions, so a larger bitmap pays. */
@@ -21,14 +21,13 @@ const KeyFilter *key_filter_new(Arena *arena, const Vector *keys, bool keeps_nul
 uint32_t key_filter_select(const KeyFilter *filter, const Vector *vector, const uint32_t *names, uint32_t *rows,
                            Arena *scratch);
 
-static inline uint64_t key_filter_hash(int64_t key) { return (uint64_t)key * 0x9E3779B97F4A7C15U; }
+/* Among keys of one block the hash rises by KEY_HASH_FACTOR a step, so a scan can compute it from a stored code. */
+static const uint32_t KEY_HASH_FACTOR = 0x9E3779B1;
 
-static inline uint64_t key_filter_bloom_bits(uint64_t hash) {
-    return (uint64_t)1 << (hash >> 22 & 63) | (uint64_t)1 << (hash >> 28 & 63) | (uint64_t)1 << (hash >> 34 & 63);
-}
+static inline uint32_t key_block(int64_t key) { return (uint32_t)(((uint64_t)key + 0x80000000U) >> 32); }
 
-static inline bool key_filter_bloom_has(const KeyFilter *filter, uint64_t hash) {
-    return !(key_filter_bloom_bits(hash) & ~filter->bloom[hash >> filter->bloom_shift]);
+static inline uint32_t key_filter_hash(int64_t key) {
+    return (uint32_t)key * KEY_HASH_FACTOR + key_block(key) * 0xC2B2AE35U;
 }
 
 static inline bool key_filter_bitmap_has(const KeyFilter *filter, int64_t key) {
@@ -38,7 +37,7 @@ static inline bool key_filter_bitmap_has(const KeyFilter *filter, int64_t key) {
 
 /* For a ranged filter. */
 static inline bool key_filter_has(const KeyFilter *filter, int64_t key) {
-    return filter->bitmap ? key_filter_bitmap_has(filter, key) : key_filter_bloom_has(filter, key_filter_hash(key));
+    return filter->bitmap ? key_filter_bitmap_has(filter, key) : bloom_has(filter->bloom, key_filter_hash(key));
 }
 
 /* A filter on one column of one worker's scan, and how it has done there. The join tests its rows again, so the scan
@@ -54,4 +53,6 @@ static inline bool column_filter_drops_enough(const ColumnFilter *use) {
     return use->tested < 16384 || use->kept < use->tested - use->tested / 4;
 }
 
-static inline bool column_filter_pays(const ColumnFilter *use) { return use->filter && column_filter_drops_enough(use); }
+static inline bool column_filter_pays(const ColumnFilter *use) {
+    return use->filter && column_filter_drops_enough(use);
+}

@@ -30,6 +30,11 @@ static void test_set(Codes codes, uint32_t count, const CodeSet *set, uint64_t *
     }
 }
 
+static void test_bloom(Codes codes, uint32_t count, const CodeBloom *bloom, uint64_t *mask) {
+    for (size_t i = 0; i < count; i++)
+        put_bit(mask, i, bloom_has(bloom->bloom, (uint32_t)code_at(codes, i) * bloom->factor + bloom->offset));
+}
+
 static void test_difference(Codes a, Codes b, uint32_t count, CodeRange range, uint64_t *mask) {
     for (size_t i = 0; i < count; i++)
         put_bit(mask, i, in_range(code_at(a, i) - code_at(b, i), range));
@@ -43,7 +48,8 @@ static uint32_t select_rows(const uint64_t *mask, Rows rows, uint32_t *out) {
     return count;
 }
 
-const CodeKernels PORTABLE_KERNELS = {unpack32, unpack64, test_range, test_set, test_difference, select_rows};
+const CodeKernels PORTABLE_KERNELS = {unpack32,   unpack64,        test_range, test_set,
+                                      test_bloom, test_difference, select_rows};
 
 typedef uint16_t UnalignedU16 __attribute__((aligned(1)));
 

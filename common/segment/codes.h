@@ -55,6 +55,29 @@ typedef struct {
     uint32_t first_bit;
 } CodeSet;
 
+/* A Bloom filter in which each hash sets three bits of one word. */
+typedef struct {
+    const uint32_t *words;
+    uint32_t shift; /* a hash's word is its top bits */
+} Bloom;
+
+static const uint32_t BLOOM_MIXER = 0x85EBCA6B;
+
+static inline uint32_t bloom_bits(uint32_t hash) {
+    hash *= BLOOM_MIXER;
+    return 1U << (hash >> 27) | 1U << (hash >> 22 & 31) | 1U << (hash >> 17 & 31);
+}
+
+static inline bool bloom_has(Bloom bloom, uint32_t hash) {
+    return !(bloom_bits(hash) & ~bloom.words[hash >> bloom.shift]);
+}
+
+/* Passes a code if the filter has the hash `code * factor + offset`. */
+typedef struct {
+    Bloom bloom;
+    uint32_t factor, offset;
+} CodeBloom;
+
 /* All but `unpack64` take widths of 1 to 4. Each test fills the mask for `count` rows from row 0 of its codes, and
  * leaves the spare bits of the last word 0. */
 typedef struct {
@@ -62,6 +85,7 @@ typedef struct {
     void (*unpack64)(Codes codes, Rows rows, int64_t base, uint64_t step, int64_t *out); /* base + code * step */
     void (*test_range)(Codes codes, uint32_t count, CodeRange range, uint64_t *mask);
     void (*test_set)(Codes codes, uint32_t count, const CodeSet *set, uint64_t *mask);
+    void (*test_bloom)(Codes codes, uint32_t count, const CodeBloom *bloom, uint64_t *mask);
     void (*test_difference)(Codes a, Codes b, uint32_t count, CodeRange range, uint64_t *mask); /* of a - b */
     /* Lists those of `rows` whose bit is set. `out` has room for 8 more than all of them, and may be `rows.list`. */
     uint32_t (*select)(const uint64_t *mask, Rows rows, uint32_t *out);

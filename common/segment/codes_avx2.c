@@ -160,9 +160,10 @@ KERNEL void byte_set_blocks(const uint8_t *data, size_t words, const CodeSet *se
     }
 }
 
+enum { CHUNK_WORDS = 4 };
+
 /* Two passes, so that the places of the bits are in memory well before they are loaded one by one. */
 INLINE void set_blocks(size_t width, const uint8_t *data, size_t words, CodeSet set, uint64_t *mask) {
-    enum { CHUNK_WORDS = 4 };
     uint32_t places[CHUNK_WORDS * 64];
     __m256i shifts[CHUNK_WORDS * 8]; /* each takes its bit to the top, or out if the code is not in range */
     for (size_t word = 0; word < words; word += CHUNK_WORDS) {
@@ -189,6 +190,37 @@ KERNEL void test_set(Codes codes, uint32_t count, const CodeSet *set, uint64_t *
     else
         BY_WIDTH(codes.width, set_blocks, codes.data, words, *set, mask);
     PORTABLE_KERNELS.test_set(codes_after(codes, words * 64), count % 64, set, mask + words);
+}
+
+INLINE __m256i bit_named(__m256i hashes, int shift) {
+    return _mm256_sllv_epi32(all(1), _mm256_and_si256(_mm256_srli_epi32(hashes, shift), all(31)));
+}
+
+INLINE void bloom_blocks(size_t width, const uint8_t *data, size_t words, CodeBloom test, uint64_t *mask) {
+    uint32_t places[CHUNK_WORDS * 64];
+    __m256i wanted[CHUNK_WORDS * 8];
+    for (size_t word = 0; word < words; word += CHUNK_WORDS) {
+        size_t blocks = MIN(words - word, CHUNK_WORDS) * 8;
+        for (size_t i = 0; i < blocks; i++) {
+            __m256i codes = load_codes(width, data, word * 64 + i * 8);
+            __m256i hashes = _mm256_add_epi32(_mm256_mullo_epi32(codes, all(test.factor)), all(test.offset));
+            __m256i mixed = _mm256_mullo_epi32(hashes, all(BLOOM_MIXER));
+            _mm256_storeu_si256((void *)(places + i * 8), _mm256_srlv_epi32(hashes, all(test.bloom.shift)));
+            wanted[i] =
+                _mm256_or_si256(_mm256_or_si256(bit_named(mixed, 27), bit_named(mixed, 22)), bit_named(mixed, 17));
+        }
+        for (size_t i = 0; i < blocks; i++) {
+            __m256i missing =
+                _mm256_andnot_si256(gather_codes(4, (const uint8_t *)test.bloom.words, places + i * 8), wanted[i]);
+            ((uint8_t *)(mask + word))[i] = (uint8_t)sign_bits(_mm256_cmpeq_epi32(missing, all(0)));
+        }
+    }
+}
+
+KERNEL void test_bloom(Codes codes, uint32_t count, const CodeBloom *bloom, uint64_t *mask) {
+    size_t words = count / 64;
+    BY_WIDTH(codes.width, bloom_blocks, codes.data, words, *bloom, mask);
+    PORTABLE_KERNELS.test_bloom(codes_after(codes, words * 64), count % 64, bloom, mask + words);
 }
 
 INLINE void difference_blocks(size_t a_width, size_t b_width, const uint8_t *a, const uint8_t *b, size_t words,
@@ -257,7 +289,8 @@ KERNEL uint32_t select_rows(const uint64_t *mask, Rows rows, uint32_t *out) {
     return !rows.list && set < words * 3 ? select_sparse(mask, rows, out) : select_by_bytes(mask, rows, out);
 }
 
-static const CodeKernels AVX2_KERNELS = {unpack32, unpack64, test_range, test_set, test_difference, select_rows};
+static const CodeKernels AVX2_KERNELS = {unpack32,   unpack64,        test_range, test_set,
+                                         test_bloom, test_difference, select_rows};
 static const CodeKernels *chosen = &PORTABLE_KERNELS;
 
 __attribute__((constructor)) static void choose_kernels(void) {

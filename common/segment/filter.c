@@ -47,7 +47,19 @@ static Test plan_range(const Segment *segment, Int128 low, Int128 high, bool nul
     return range_test(segment, (uint64_t)low / step + ((uint64_t)low % step != 0), (uint64_t)high / step, nulls_pass);
 }
 
-static Test plan_keys(const Segment *segment, const KeyFilter *keys) {
+static Test bloom_test(const Segment *segment, const KeyFilter *keys) {
+    if (key_block(segment->min) != key_block(segment->max) ||
+        (uint64_t)segment->max - (uint64_t)segment->min > UINT32_MAX || segment->codes.width > 4 ||
+        segment->top_code == 0)
+        return (Test){TEST_DECODED};
+    Test test = test_of(TEST_BLOOM, segment, keys->keeps_nulls);
+    test.bloom = (CodeBloom){keys->bloom, (uint32_t)segment->step * KEY_HASH_FACTOR, key_filter_hash(segment->min)};
+    test.cost = 1.5;
+    return test;
+}
+
+/* Unless it must be `exact`, the test may pass other values too. */
+static Test plan_keys(const Segment *segment, const KeyFilter *keys, bool exact) {
     if (segment->encoding != ENCODING_INTEGERS || !keys->ranged)
         return (Test){TEST_DECODED};
     int64_t low = MAX(keys->min, segment->min), high = MIN(keys->max, segment->max);
@@ -55,6 +67,8 @@ static Test plan_keys(const Segment *segment, const KeyFilter *keys) {
         return test_of(TEST_NONE, segment, keys->keeps_nulls);
     if (keys->min == keys->max)
         return plan_range(segment, low, high, keys->keeps_nulls);
+    if (!keys->bitmap && !exact)
+        return bloom_test(segment, keys);
     if (!keys->bitmap || segment->step != 1 || !has_codes(segment) || segment->top_code == 0)
         return (Test){TEST_DECODED};
     uint64_t skipped = (uint64_t)low - (uint64_t)keys->min;
@@ -181,9 +195,9 @@ static Test plan_on_codes(const Filter *filter, const FilterContext *context, co
         return (Test){segment->least > filter->greatest || segment->greatest < filter->least ? TEST_NONE
                                                                                              : TEST_DECODED};
     case SHAPE_LIST:
-        return plan_keys(segment, filter->list);
+        return plan_keys(segment, filter->list, true);
     case SHAPE_KEYS:
-        return plan_keys(segment, filter->keys->filter);
+        return plan_keys(segment, filter->keys->filter, false);
     case SHAPE_NULLNESS:
         return filter->expr->kind == EXPR_NOT ? test_of(TEST_ALL, segment, false) : test_of(TEST_NONE, segment, true);
     case SHAPE_TWO_COLUMNS:

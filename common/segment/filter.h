@@ -11,6 +11,7 @@ typedef enum {
     TEST_NONE, /* no row passes, NULLs aside */
     TEST_RANGE,
     TEST_SET,
+    TEST_BLOOM,
     TEST_DIFFERENCE,
     TEST_DECODED, /* `filter_select` decides */
 } TestKind;
@@ -18,7 +19,8 @@ typedef enum {
 typedef struct {
     TestKind kind;
     Codes codes, other_codes;
-    CodeSet set;             /* the others use only its range */
+    CodeSet set; /* the others use only its range */
+    CodeBloom bloom;
     const uint8_t *nulls[2]; /* bitmaps, or NULL: these rows pass if `nulls_pass`, whatever their codes */
     bool nulls_pass;
     bool seeks_needles; /* before it decodes */

@@ -78,6 +78,8 @@ static void test_codes(const Test *test, Codes codes, Codes other, uint32_t coun
         kernels->test_range(codes, count, test->set.range, passed);
     else if (test->kind == TEST_SET)
         kernels->test_set(codes, count, &test->set, passed);
+    else if (test->kind == TEST_BLOOM)
+        kernels->test_bloom(codes, count, &test->bloom, passed);
     else if (test->kind == TEST_DIFFERENCE)
         kernels->test_difference(codes, other, count, test->set.range, passed);
     else

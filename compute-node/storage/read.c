@@ -90,8 +90,13 @@ static bool open_group(Reading *reading, uint32_t part_index, const Piece *piece
         !check_segments(reading, piece, number, &stored, error))
         return false;
     size_t count = reading->scan->n_columns;
-    for (size_t i = 0; i < count; i++)
-        reading->segments[i] = reading->positions[i] == NO_SEGMENT ? TEXT("") : stored.segments[reading->positions[i]];
+    for (size_t i = 0; i < count; i++) {
+        Text segment = reading->positions[i] == NO_SEGMENT ? TEXT("") : stored.segments[reading->positions[i]];
+        reading->segments[i] = segment;
+        /* Opening a segment reads both its ends. Asked for together, all these cache misses take the time of one. */
+        __builtin_prefetch(segment.data);
+        __builtin_prefetch(segment.data + segment.size);
+    }
     arena_rewind(reading->arena, mark);
     bool any_deleted = marks_apply(reading->marks, piece->part_id, number, stored.rows, reading->deleted);
     *group = (RowGroup){stored.rows, (uint32_t)count, reading->segments, any_deleted ? reading->deleted : NULL,

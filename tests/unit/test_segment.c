@@ -114,6 +114,11 @@ static void check_kernels(const CodeKernels *kernels, uint32_t seed) {
     }
     kernels->test_set(codes, count, &set, mask);
     check_mask(kernels, mask, expected, count);
+    CodeBloom bloom = {{(const uint32_t *)bits, 25}, g_rand_int(random), g_rand_int(random)};
+    for (uint32_t i = 0; i < count; i++)
+        expected[i] = bloom_has(bloom.bloom, a[i] * bloom.factor + bloom.offset);
+    kernels->test_bloom(codes, count, &bloom, mask);
+    check_mask(kernels, mask, expected, count);
 }
 
 TEST(the_portable_and_the_fastest_kernels_are_both_right) {
