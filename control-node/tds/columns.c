@@ -9,7 +9,7 @@
 #include "control-node/tds/tokens.h"
 #include "control-node/tds/utf16.h"
 
-enum { VARIANT_MOST_BYTES = 8016 };
+enum { VARIANT_MOST_BYTES = 8016, WIDEST_BYTES = 17 };
 
 static const struct {
     uint8_t never_null, or_null, size;
@@ -74,11 +74,11 @@ WireColumn wire_column(Type type, bool nullable, Dialect dialect) {
     case TYPE_DATETIMEOFFSET:
         return calendar_column(type, dialect);
     case TYPE_CHAR:
-    case TYPE_VARCHAR:
-        /* Clients cut a value to the declared bytes. The length counts UTF-16 units, of up to three bytes in UTF-8. */
-        if (dialect.utf8)
-            return variable_column(type, WIRE_VARCHAR, WIRE_VARCHAR, 3 * (int64_t)type.length);
-        return variable_column(type, WIRE_NCHAR, WIRE_NVARCHAR, 2 * (int64_t)type.length);
+    case TYPE_VARCHAR: {
+        /* Clients cut a value to the declared bytes. The length counts characters, which take up to four either way. */
+        WireType wire = dialect.utf8 ? WIRE_VARCHAR : WIRE_NVARCHAR;
+        return variable_column(type, wire, wire, 4 * (int64_t)type.length);
+    }
     case TYPE_NCHAR:
     case TYPE_NVARCHAR:
         return variable_column(type, WIRE_NCHAR, WIRE_NVARCHAR, 2 * (int64_t)type.length);
@@ -127,7 +127,9 @@ void wire_describe(GString *out, const WireColumn *column, bool nullable) {
     put_number(out, 0, 4); /* no user type */
     put_number(out, FLAG_MAYBE_WRITABLE | (nullable ? FLAG_NULLABLE : 0), 2);
     put_number(out, column->wire, 1);
-    if (column->frame != FRAME_NONE && column->wire != WIRE_DATE && !has_scale(column))
+    if (column->wire == WIRE_DECIMAL) /* SqlClient's bulk copy repeats this size, and always sends the largest. */
+        put_number(out, WIDEST_BYTES, 1);
+    else if (column->frame != FRAME_NONE && column->wire != WIRE_DATE && !has_scale(column))
         put_number(out, column->size, is_variable(column) ? 2 : column->frame == FRAME_LONG ? 4 : 1);
     put_digits(out, column);
     put_collation(out, column);
@@ -183,9 +185,7 @@ static const uint64_t *to_words(Arena *arena, Type type, const Vector *vector) {
     }
 }
 
-/* For the types that do not fit a word. Each value may write past its own end, up to WIDE_ROOM bytes in all. */
-enum { WIDE_ROOM = 17 };
-
+/* For the types that do not fit a word. Each value may write past its own end, up to WIDEST_BYTES bytes in all. */
 static void put_wide(char *out, const WireColumn *column, Int128 value) {
     if (column->wire == WIRE_DECIMAL) {
         Uint128 magnitude = value < 0 ? -(Uint128)value : (Uint128)value;
@@ -203,7 +203,7 @@ static void put_wide(char *out, const WireColumn *column, Int128 value) {
 
 static const Text *wides_to_bytes(Arena *arena, const WireColumn *column, const Vector *vector) {
     Text *bytes = RAW_ARRAY(arena, Text, vector->count);
-    char *out = arena_alloc(arena, (size_t)vector->count * column->size + WIDE_ROOM);
+    char *out = arena_alloc(arena, (size_t)vector->count * column->size + WIDEST_BYTES);
     for (uint32_t i = 0; i < vector->count; i++, out += column->size) {
         put_wide(out, column, vector->rep == REP_INT ? vector->integers[i] : vector->wides[i]);
         bytes[i] = (Text){out, column->size};

@@ -31,7 +31,7 @@ VALUES: list[tuple[str, object]] = [
     ("datetime2(7)", datetime(1, 1, 1, 0, 0, 0, 1)),
     ("datetimeoffset(3)", datetime(2024, 3, 1, 2, 0, 0, 250000, timezone(timedelta(hours=5, minutes=30)))),
     ("char(5)", "ab   "),
-    ("varchar(5)", "日本語😀"),
+    ("varchar(4)", "😀😀😀😀"),
     ("nvarchar(9)", "Ωμέγα 😀"),
     ("varchar(max)", "é日x" * 7000),
     ("nvarchar(max)", ""),
