@@ -175,6 +175,8 @@ bool bind_type(const BindContext *context, const AstType *name, int32_t default_
 static bool declare_parameters(Binder *binder, const AstModule *definition, Module *module) {
     FOR_EACH (parameter, definition->parameters) {
         Type type;
+        if (parameter->readonly) /* the caller has a table variable of that name */
+            continue;
         if (!declared_type(binder, &parameter->type, &type))
             return false;
         Expr *value = arena_copy(binder->arena, new_column(binder, parameter->name, type, true), sizeof *value);

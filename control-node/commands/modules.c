@@ -40,7 +40,7 @@ static bool describe_query(Job *job, Object *object) {
     if (!bind_definition_columns(&binding->context, bind_object_of(job->context, object), &columns, job->error))
         return false;
     FOR_EACH (used, binding->found)
-        if (object_is_temporary(*used))
+        if (object_is_temporary(*used) && *(*used)->name != '@')
             return FAIL(job, ERR_VIEW_ON_TEMPORARY, "'%s' cannot read the temporary table '%s'.", object->name,
                         (*used)->name);
     FOR_EACH (column, columns) {
@@ -51,6 +51,19 @@ static bool describe_query(Job *job, Object *object) {
     return !object->is_schema_bound || bind_to_schema(job, object, binding->found);
 }
 
+static void lend_empty_tables(Job *job, const AstModule *function) {
+    FOR_EACH (parameter, function->parameters) {
+        const Object *type =
+            transaction_find_type(job->transaction, (AstName){NULL, parameter->type.schema, parameter->type.name});
+        if (!type || type->kind != OBJECT_TABLE_TYPE)
+            continue;
+        Object table = *type;
+        table.kind = OBJECT_TABLE;
+        table.database_id = TEMPDB_ID;
+        transaction_lend_table(job->transaction, parameter->name, &table);
+    }
+}
+
 static bool describe(Job *job, Object *object, const AstModule *module) {
     if (module->kind == AST_MODULE_SCALAR_FUNCTION && !add_parameter(job, object, "", &module->returns))
         return false;
@@ -59,7 +72,13 @@ static bool describe(Job *job, Object *object, const AstModule *module) {
             return false;
     if (module->kind == AST_MODULE_TABLE_FUNCTION)
         return describe_table_shape(job, module->returns.table, object);
-    return !module->query || describe_query(job, object);
+    if (!module->query)
+        return true;
+    transaction_enter_scope(job->transaction, SCOPE_CALL);
+    lend_empty_tables(job, module);
+    bool described = describe_query(job, object);
+    transaction_leave_scope(job->transaction);
+    return described;
 }
 
 static bool may_replace(Job *job, const AstModule *module, Object *object, const Object *existing) {

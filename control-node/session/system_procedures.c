@@ -46,6 +46,28 @@ static bool set_procedure_option(Frame *frame, Error *error) {
            statement_end(frame, command_set_startup(&frame->command, procedure, on, error), error);
 }
 
+static bool define_again(Frame *frame, const char *text, Error *error) {
+    Transaction *transaction = frame->session->transaction;
+    AstName name;
+    const Object *object =
+        text && parse_name(&frame->scratch, text_of(text), &name) ? transaction_find(transaction, name) : NULL;
+    if (!object || name.database ||
+        (object->kind != OBJECT_VIEW && object->kind != OBJECT_PROCEDURE && !object_is_function(object)))
+        return bad_argument(frame, "the name of a view or routine in this database", error);
+    AstStatement statement = {AST_DEFINE_MODULE,
+                              .module = parse_module(&frame->scratch, text_of(object->definition), error)};
+    if (!statement.module)
+        return false;
+    statement.module->mode = AST_ALTER;
+    statement.module->name = name;
+    return command_run(&frame->command, &statement, &(Completion){0}, error);
+}
+
+static bool refresh_module(Frame *frame, Error *error) {
+    return begin_change(frame, error) &&
+           statement_end(frame, define_again(frame, string_parameter(frame, 0), error), error);
+}
+
 static bool set_session_context(Frame *frame, Error *error) {
     enum { MOST_KEYS = 1024 };
     Session *session = frame->session;
@@ -91,11 +113,11 @@ static const SystemProcedure procedures[] = {
      set_procedure_option},
     {"sp_set_session_context", "@key sysname, @value sql_variant, @read_only bit = 0", "", set_session_context},
     {"sp_helptext", "@objname nvarchar(776)", help_text},
-    /* Statistics are never stale, and routines and views are bound each time that they run. */
+    {"sp_refreshview", "@viewname nvarchar(776)", "", refresh_module},
+    {"sp_refreshsqlmodule", "@name nvarchar(776)", "", refresh_module},
+    /* Statistics and plans are never stale. */
     {"sp_updatestats", "@resample char(8) = 'NO'", ""},
     {"sp_recompile", "@objname nvarchar(776)", NEEDS_OBJECT("@objname")},
-    {"sp_refreshview", "@viewname nvarchar(776)", NEEDS_OBJECT("@viewname")},
-    {"sp_refreshsqlmodule", "@name nvarchar(776)", NEEDS_OBJECT("@name")},
 };
 
 const SystemProcedure *system_procedure_find(AstName name) {
