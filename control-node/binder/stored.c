@@ -11,13 +11,19 @@ static const TableColumn *column_at(const Change *change, uint32_t position) {
 static const Expr *guard_length(Change *change, const TableColumn *column, const Expr *text) {
     Binder *binder = change->binder;
     const Expr *length = make_int(binder, column->type.length);
-    const Expr *too_long = make_compare(binder, COMPARE_GT, make_unary(binder, "len", text), length);
+    /* A character may count once in the column and twice in an nvarchar, or the other way round. */
+    Type measured =
+        type_text(type_is_national(column->type) ? TYPE_NVARCHAR : TYPE_VARCHAR, LENGTH_MAX, text->type.collation);
+    const Expr *whole = type_is_national(measured) == type_is_national(text->type)
+                            ? text
+                            : make_cast(binder, text, measured, CAST_IMPLICIT);
+    const Expr *too_long = make_compare(binder, COMPARE_GT, make_unary(binder, "len", whole), length);
     if (!too_long || is_constant_condition(too_long, false))
         return too_long ? text : NULL;
     const char *start = arena_printf(
         binder->arena, "String or binary data would be truncated in table '%s', column '%s'. Truncated value: '",
         name_text(binder, change->object->name), column->name);
-    const Expr *parts[] = {make_text(binder, start), make_binary(binder, "left", text, length),
+    const Expr *parts[] = {make_text(binder, start), make_binary(binder, "left", whole, length),
                            make_text(binder, "'.")};
     if (!parts[1])
         return NULL;

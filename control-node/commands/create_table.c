@@ -1,13 +1,6 @@
 /* create_table.c: CREATE TABLE, CTAS, SELECT INTO, table variables and table types. */
 #include "control-node/commands/draft.h"
 
-static bool has_synapse_syntax(const AstTableDefinition *definition) {
-    FOR_EACH (index, definition->indexes)
-        if (!index->name)
-            return true;
-    return definition->query || definition->distribution || definition->heap || definition->partition_column;
-}
-
 static Object *place_table(Job *job, AstName name, bool outlives_call) {
     Object *draft = NEW(job->arena, Object);
     draft->kind = OBJECT_TABLE;
@@ -70,7 +63,8 @@ static bool create_from_query(Job *job, Object *draft, const AstTableDefinition 
 
 bool run_create_table(Job *job) {
     const AstTableDefinition *definition = job->statement->table;
-    Object *draft = place_table(job, definition->name, has_synapse_syntax(definition));
+    /* Only Synapse has CTAS, and there a procedure's temporary table outlives the call. */
+    Object *draft = place_table(job, definition->name, definition->query != NULL);
     if (!draft)
         return false;
     return definition->query ? create_from_query(job, draft, definition, 0)
