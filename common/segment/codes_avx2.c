@@ -21,9 +21,13 @@ INLINE __m256i load(const void *at) { return _mm256_loadu_si256(at); }
 INLINE __m256i all(uint32_t value) { return _mm256_set1_epi32((int)value); }
 INLINE uint64_t sign_bits(__m256i lanes) { return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(lanes)); }
 
+/* The processor's own prefetching does not run far enough ahead of these loops, and stops at the end of a page. */
+INLINE void look_ahead(const uint8_t *at) { _mm_prefetch((const char *)((uintptr_t)at + 2048), _MM_HINT_T0); }
+
 /* Eight codes in a row, as 32-bit lanes. */
 INLINE __m256i load_codes(size_t width, const uint8_t *data, size_t row) {
     const uint8_t *at = data + row * width;
+    look_ahead(at);
     if (width == 1)
         return _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)at));
     if (width == 2)
@@ -59,22 +63,31 @@ INLINE __m256i pick_codes(size_t width, const uint8_t *data, const uint32_t *lis
     return _mm256_blendv_epi8(low, high, _mm256_cmpgt_epi32(offsets, all(7)));
 }
 
-typedef enum { ROWS_CONSECUTIVE, ROWS_CLOSE, ROWS_SCATTERED } Spacing;
+typedef enum { ROWS_CONSECUTIVE, ROWS_CLOSE, ROWS_NEAR, ROWS_SCATTERED } Spacing;
 
-static Spacing spacing_of(Rows rows) {
+static Spacing spacing_of(Rows rows, size_t width) {
     if (!rows.list || !rows.count)
         return ROWS_CONSECUTIVE;
-    return rows.list[rows.count - 1] - rows.list[0] < rows.count + rows.count / 3 ? ROWS_CLOSE : ROWS_SCATTERED;
+    size_t span = rows.list[rows.count - 1] - rows.list[0];
+    if (span < rows.count + rows.count / 3)
+        return ROWS_CLOSE;
+    return span * width < (size_t)rows.count * 64 ? ROWS_NEAR : ROWS_SCATTERED; /* whether most cache lines are read */
 }
 
 INLINE __m256i fetch_codes(size_t width, const uint8_t *data, Rows rows, Spacing spacing, size_t i) {
     if (spacing == ROWS_CONSECUTIVE)
         return load_codes(width, data, rows.first + i);
-    return spacing == ROWS_CLOSE ? pick_codes(width, data, rows.list + i) : gather_codes(width, data, rows.list + i);
+    if (spacing == ROWS_CLOSE)
+        return pick_codes(width, data, rows.list + i);
+    if (spacing == ROWS_NEAR) {
+        look_ahead(data + rows.list[i] * width);
+        look_ahead(data + rows.list[i + 4] * width);
+    }
+    return gather_codes(width, data, rows.list + i);
 }
 
 INLINE void unpack32_blocks(size_t width, const uint8_t *data, Rows rows, uint32_t *out) {
-    Spacing spacing = spacing_of(rows);
+    Spacing spacing = spacing_of(rows, width);
     for (size_t i = 0; i + 8 <= rows.count; i += 8)
         _mm256_storeu_si256((void *)(out + i), fetch_codes(width, data, rows, spacing, i));
 }
@@ -86,7 +99,7 @@ KERNEL void unpack32(Codes codes, Rows rows, uint32_t *out) {
 }
 
 INLINE void unpack64_blocks(size_t width, const uint8_t *data, Rows rows, int64_t base, uint32_t step, int64_t *out) {
-    Spacing spacing = spacing_of(rows);
+    Spacing spacing = spacing_of(rows, width);
     __m256i bases = _mm256_set1_epi64x(base), steps = all(step);
     for (size_t i = 0; i + 8 <= rows.count; i += 8) {
         __m256i codes = fetch_codes(width, data, rows, spacing, i);
@@ -113,6 +126,7 @@ INLINE __m256i lanes_in_range(__m256i codes, CodeRange range) {
 
 /* The passing bits of 32 codes of one or two bytes, for a range that lies within their width. */
 INLINE uint64_t narrow_in_range(size_t width, const uint8_t *at, CodeRange range) {
+    look_ahead(at);
     if (width == 1) {
         __m256i offsets = _mm256_sub_epi8(load(at), _mm256_set1_epi8((char)range.low));
         __m256i clamped = _mm256_min_epu8(offsets, _mm256_set1_epi8((char)range.span));
@@ -152,6 +166,7 @@ KERNEL void byte_set_blocks(const uint8_t *data, size_t words, const CodeSet *se
     __m256i high_half = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)(table + 16)));
     __m256i bit_of = _mm256_set1_epi64x((int64_t)0x8040201008040201), nibble = _mm256_set1_epi8(15);
     for (size_t i = 0; i < words * 2; i++) {
+        look_ahead(data + i * 32);
         __m256i codes = load(data + i * 32), index = _mm256_and_si256(_mm256_srli_epi16(codes, 3), nibble);
         __m256i bytes =
             _mm256_blendv_epi8(_mm256_shuffle_epi8(low_half, index), _mm256_shuffle_epi8(high_half, index), codes);
@@ -252,7 +267,7 @@ KERNEL uint32_t select_by_bytes(const uint64_t *mask, Rows rows, uint32_t *out) 
     const uint8_t *bytes = (const uint8_t *)mask;
     for (size_t i = 0; i < whole; i++) {
         uint32_t bits = bytes[i];
-        __m256i positions = load_codes(1, set_positions[bits], 0);
+        __m256i positions = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)set_positions[bits]));
         __m256i kept = rows.list ? _mm256_permutevar8x32_epi32(load(rows.list + i * 8), positions)
                                  : _mm256_add_epi32(positions, all(rows.first + (uint32_t)i * 8));
         _mm256_storeu_si256((void *)(out + count), kept);
