@@ -9,7 +9,7 @@
 #include "control-node/dsql/dispatch.h"
 
 enum {
-    ROUND_MS = 4,
+    ROUND_MS = 8,
     LOCK_WAIT_MS = 500,
     LONGEST_WAIT_MS = 60000,
     QUIET_MS = 2000,

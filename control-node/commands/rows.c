@@ -1,5 +1,6 @@
 /* rows.c: runs plans, and turns what they write into new versions of tables. */
 #include "control-node/commands/compaction.h"
+#include "control-node/commands/small_insert.h"
 #include "control-node/dsql/dispatch.h"
 #include "control-node/dsql/explain.h"
 #include "control-node/optimizer/optimizer.h"
@@ -153,7 +154,8 @@ bool apply_write(Job *job, const BoundWrite *write) {
     if (write->result.columns.count && !job->explaining)
         client.next = job->context->open_result(job->context, &write->result);
     Part **written = NULL;
-    if (!job_run(job, write->query, &client.sink, &written))
+    if (is_small_insert(write->query) ? !run_small_insert(job, write->query, &written)
+                                      : !job_run(job, write->query, &client.sink, &written))
         return false;
     if (!written)
         return true;
