@@ -3,7 +3,7 @@
 #include "common/expr/expr.h"
 #include "common/vector/vector.h"
 
-enum { MOST_ARGUMENTS = 254 };
+enum { MOST_ARGUMENTS = 4096 }; /* as many as CHECKSUM(*) may have */
 
 /* A call that is being typed. Its arguments are already converted as the function's parameters say. */
 typedef struct {

@@ -38,7 +38,7 @@ static bool follow(Memo *memo, const Vector *column) {
         return true;
     int64_t min = has_range ? MIN(memo->min, column->min) : column->min;
     int64_t max = has_range ? MAX(memo->max, column->max) : column->max;
-    if ((Int128)max - min >= WIDEST_RANGE)
+    if (min > max || (Int128)max - min >= WIDEST_RANGE)
         return false;
     *memo = (Memo){.min = min,
                    .max = max,
@@ -129,8 +129,8 @@ VECTORIZED static const uint32_t *entry_numbers(Arena *arena, const Memo *memo, 
     return codes;
 }
 
-/* The entry of each row, or NULL if there is no memo. */
-static const uint32_t *consult(Node *node, const Frame *frame, bool wants_truths) {
+/* The node's column if the memo has an entry for each of its values, or else NULL. */
+static const Vector *consult(Node *node, const Frame *frame, bool wants_truths) {
     if (frame->fills_memo || node->column >= MANY_COLUMNS || node->cost < COSTLY)
         return NULL;
     node->was_memoized = false;
@@ -144,16 +144,32 @@ static const uint32_t *consult(Node *node, const Frame *frame, bool wants_truths
     if (memo->state == MEMO_WAITING && memo->rows_seen > memo->count)
         memo->state = fill(node, frame, column, wants_truths) ? MEMO_FILLED : MEMO_FAILED;
     node->was_memoized = memo->state == MEMO_FILLED;
-    return node->was_memoized ? entry_numbers(frame->batch->arena, memo, column) : NULL;
+    return node->was_memoized ? column : NULL;
+}
+
+/* The commonest case, such as the years of dates, in one pass. */
+static const Vector *look_up_integers(Arena *arena, const Memo *memo, const Vector *column) {
+    const int64_t *entries = memo->entries.integers, *values = column->integers, min = memo->min;
+    int64_t *restrict out = RAW_ARRAY(arena, int64_t, column->count);
+#pragma GCC unroll 4
+    for (size_t i = 0, count = column->count; i < count; i++)
+        out[i] = entries[values[i] - min];
+    Vector *vector = vector_retype(arena, &memo->entries, memo->entries.type);
+    vector->count = column->count;
+    vector->integers = out;
+    return vector;
 }
 
 const Vector *memo_value(Node *node, const Frame *frame) {
-    const uint32_t *codes = consult(node, frame, false);
-    if (!codes)
+    const Vector *column = consult(node, frame, false);
+    if (!column)
         return NULL;
     const Memo *memo = node->memo;
     Arena *arena = frame->batch->arena;
     uint32_t rows = frame->batch->rows;
+    if (!memo->dictionary_id && memo->entries.rep == REP_INT && !memo->nulls && !column->nulls)
+        return look_up_integers(arena, memo, column);
+    const uint32_t *codes = entry_numbers(arena, memo, column);
     Vector *vector = NEW(arena, Vector);
     *vector = (Vector){node->expr->type, memo->entries.rep, FORM_DICTIONARY,
                        .count = rows,    .codes = codes,    .dictionary = &memo->entries};
@@ -162,16 +178,16 @@ const Vector *memo_value(Node *node, const Frame *frame) {
         gather(nulls, memo->nulls, 1, codes, rows);
         vector->nulls = nulls;
     } else if (memo->keeps_null) {
-        vector->nulls = batch_column(frame->batch, node->column)->nulls;
+        vector->nulls = column->nulls;
     }
     return vector->rep == REP_TEXT ? vector : vector_flatten(arena, vector);
 }
 
 Truth *memo_truths(Node *node, const Frame *frame) {
-    const uint32_t *codes = consult(node, frame, true);
-    if (!codes)
+    const Vector *column = consult(node, frame, true);
+    if (!column)
         return NULL;
     Truth *truths = arena_alloc(frame->batch->arena, frame->batch->rows);
-    gather(truths, node->memo->truths, 1, codes, frame->batch->rows);
+    gather(truths, node->memo->truths, 1, entry_numbers(frame->batch->arena, node->memo, column), frame->batch->rows);
     return truths;
 }

@@ -13,7 +13,7 @@ static inline Text text_of(const char *string) { return (Text){string, strlen(st
 
 static inline Text text_trim_end(Text text) {
     while (text.size && text.data[text.size - 1] == ' ')
-        text.size--;
+        text.size -= text.size >= 8 && memcmp(text.data + text.size - 8, "        ", 8) == 0 ? 8 : 1;
     return text;
 }
 

@@ -164,12 +164,18 @@ static bool from_temporal(const Job *job) {
 }
 
 static DateOrder style_order(int style) {
-    if (style >= date_order_style(ORDER_MDY) && style <= date_order_style(ORDER_DYM))
-        return (DateOrder)(style - STYLE_FIRST_DATE_ORDER);
     int plain = style % 100;
     if ((plain >= 3 && plain <= 6) || plain == 13)
         return ORDER_DMY;
     return plain == 2 || plain == 11 || plain == 12 || (plain >= 20 && plain != 22) ? ORDER_YMD : ORDER_MDY;
+}
+
+static bool from_text(const Job *job) {
+    bool names_order = job->style >= date_order_style(ORDER_MDY) && job->style <= date_order_style(ORDER_DYM);
+    if (type_is_temporal(job->to) && job->style != STYLE_DEFAULT && !names_order && !format_has_date_style(job->style))
+        return bad_style(job);
+    DateOrder order = names_order ? (DateOrder)(job->style - STYLE_FIRST_DATE_ORDER) : style_order(job->style);
+    return value_parse(job->to, job->value.text, order, job->result, job->error);
 }
 
 static bool text_to_binary(const Job *job) {
@@ -205,9 +211,14 @@ static bool to_text(const Job *job) {
         return binary_to_text(job);
     char out[FORMAT_BYTES];
     size_t size = format_value(out, job->from, job->value, job->style);
+    if (!size && format_has_date_style(job->style))
+        return fail(job, ERR_BAD_NUMBER_TEXT, "The style shows a part that the type does not have");
     if (!size)
         return bad_style(job);
     if (job->to.length != LENGTH_MAX && size > (size_t)job->to.length && !type_is_temporal(job->from)) {
+        if (!type_is_national(job->to) && (job->from.id == TYPE_UNIQUEIDENTIFIER || type_is_money(job->from)))
+            return fail(job, type_is_money(job->from) ? ERR_MONEY_TEXT_ROOM : ERR_GUID_TEXT_ROOM,
+                        "There is too little room");
         if (job->from.id > TYPE_INT || type_is_national(job->to))
             return overflow(job);
         return give_bytes(job, TEXT("*"));
@@ -344,8 +355,7 @@ bool value_convert(Arena *arena, const Conversion *conversion, Value value, Valu
     if ((type_is_text(from) && type_is_text(to)) || (type_is_binary(from) && type_is_binary(to)))
         return give_bytes(&job, value.text);
     if (type_is_text(from))
-        return type_is_binary(to) ? text_to_binary(&job)
-                                  : value_parse(to, value.text, style_order(job.style), result, error);
+        return type_is_binary(to) ? text_to_binary(&job) : from_text(&job);
     if (type_is_text(to))
         return to_text(&job);
     if (type_is_binary(to))

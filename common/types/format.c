@@ -169,10 +169,15 @@ char *format_offset(char *out, int32_t minutes) {
     return format_digits(out, (uint64_t)abs(minutes) % 60, 2);
 }
 
+bool format_has_date_style(int style) {
+    return style >= 0 && style < 200 && (size_t)style % 100 < COUNT_OF(DATE_STYLES) &&
+           (DATE_STYLES[style % 100].date || DATE_STYLES[style % 100].time);
+}
+
 static size_t format_temporal(char *out, Type type, Value value, int style) {
     if (style == STYLE_DEFAULT)
         style = type.id == TYPE_DATETIME || type.id == TYPE_SMALLDATETIME ? 100 : 121;
-    if (style < 0 || style >= 200 || (size_t)style % 100 >= COUNT_OF(DATE_STYLES))
+    if (!format_has_date_style(style))
         return 0;
     const char *date = type.id == TYPE_TIME ? NULL : DATE_STYLES[style % 100].date;
     const char *time = type.id == TYPE_DATE ? NULL : DATE_STYLES[style % 100].time;

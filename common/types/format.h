@@ -14,6 +14,8 @@ size_t format_hex(char *out, Text bytes);
 /* For any type but text, binary and sql_variant. Returns 0 if the type has no such style. */
 size_t format_value(char *out, Type type, Value value, int style);
 
+bool format_has_date_style(int style);
+
 /* These two return the end of what they wrote: the last `width` digits, with zeros in front, and "+05:30". */
 char *format_digits(char *out, uint64_t value, int width);
 char *format_offset(char *out, int32_t minutes);

@@ -18,6 +18,13 @@ static bool take(Text *text, Text word) {
 /* Returns whether it took a minus. */
 static bool take_sign(Text *text) { return !take(text, TEXT("+")) && take(text, TEXT("-")); }
 
+static bool take_currency(Text *text) {
+    const char *after = text->data;
+    bool found = text->size && g_unichar_type(utf8_next(&after, text_end(*text))) == G_UNICODE_CURRENCY_SYMBOL;
+    *text = found ? text_between(after, text_end(*text)) : *text;
+    return found;
+}
+
 typedef struct {
     Int128 magnitude; /* rounded to the scale */
     bool has_digit, has_point, too_large;
@@ -58,7 +65,7 @@ static int32_t read_exact(Type type, Text text, Value *value) {
         return 0;
     }
     bool money = type_is_money(type), negative = take_sign(&text);
-    if (money && (take(&text, TEXT("$")) || take(&text, TEXT("£")) || take(&text, TEXT("€")) || take(&text, TEXT("¥"))))
+    if (money && take_currency(&text))
         negative = negative || take_sign(&text);
     Digits digits;
     if (!read_digits(text_trim(text), type.scale, money, &digits) || (type_is_integer(type) && digits.has_point) ||

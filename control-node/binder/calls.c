@@ -5,10 +5,32 @@
 #include "control-node/binder/binding.h"
 #include "control-node/parser/names.h"
 
+static bool takes_star(const AstCall *call) {
+    return !call->name.schema && name_listed(call->name.name, "CHECKSUM,BINARY_CHECKSUM,");
+}
+
+static bool bind_all_columns(const Site *site, uint32_t line, ExprList *args) {
+    AstExpr star = {.kind = AST_STAR, .line = line};
+    FieldList fields = {0};
+    if (!bind_items(site, (AstItems){&(AstItem){.expr = &star}, 1}, &fields))
+        return false;
+    FOR_EACH (field, fields)
+        LIST_PUSH(site->binder->arena, *args, field->value);
+    return true;
+}
+
 static bool bind_built_in_arguments(const Site *site, const AstExpr *call, ExprList *args) {
     Binder *binder = site->binder;
     const char *name = call->call->name.name;
     AstExprs rest = call->args;
+    if (call->call->star)
+        return bind_all_columns(site, call->line, args);
+    if (rest.count == 2 && !strcasecmp(name, "ISJSON") && rest.items[1]->kind == AST_COLUMN) {
+        if (!bind_exprs(site, (AstExprs){rest.items, 1}, args))
+            return false;
+        LIST_PUSH(binder->arena, *args, make_text(binder, rest.items[1]->name));
+        return true;
+    }
     if (rest.count && name_listed(name, "DATEADD,DATEDIFF,DATEDIFF_BIG,DATEPART,DATENAME,DATETRUNC,DATE_BUCKET,")) {
         const AstExpr *part = rest.items[0];
         if (part->kind != AST_COLUMN || part->qualifier.name)
@@ -88,7 +110,7 @@ const Expr *bind_call(const Site *site, const AstExpr *call) {
     const AggregateFunction *aggregate = head->name.schema ? NULL : aggregate_find(name);
     if (aggregate)
         return bind_aggregate(site, aggregate, call);
-    if (head->star || head->distinct || head->ignore_nulls)
+    if ((head->star && !takes_star(head)) || head->distinct || head->ignore_nulls)
         return bind_fail(binder, call->line, head->star ? ERR_SYNTAX : ERR_NO_SUCH_FUNCTION,
                          "'%s' is not a recognized aggregate function.", name);
     if (head->name.schema || head->name.database)

@@ -41,7 +41,8 @@ static const Expr *json_column(Binder *binder, const AstSchemaColumn *column, co
                          "AS JSON option can be specified only for column of nvarchar(max) type in WITH clause.");
     const char *path = column->path ? column->path : arena_printf(binder->arena, "$.\"%s\"", column->name);
     const Expr *text = make_binary(binder, column->as_json ? "json_query" : "json_field", row, make_text(binder, path));
-    return make_cast(binder, text, type, CAST_EXPLICIT);
+    return make_cast(binder, type_is_binary(type) ? make_unary(binder, "base64_decode", text) : text, type,
+                     CAST_EXPLICIT);
 }
 
 static bool apply_json_schema(Binder *binder, const AstTable *table, Rows *rows) {

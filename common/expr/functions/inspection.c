@@ -1,6 +1,9 @@
 /* inspection.c: functions that tell what a value is, or could become. */
+#include <glib.h>
+
 #include "common/expr/build.h"
 #include "common/expr/function.h"
+#include "common/types/character.h"
 #include "common/types/collation.h"
 #include "common/types/convert.h"
 #include "common/types/lookup.h"
@@ -92,7 +95,27 @@ static bool property_row(Call *call, const Value *args, Value *result) {
     return give_number(call, header + data_length(type, value), result);
 }
 
+static bool collation_property_row(Call *call, const Value *args, Value *result) {
+    enum { UTF8_PAGE = 65001, LATIN1_PAGE = 1252, US_ENGLISH = 1033, IGNORES_KANA_AND_WIDTH = 0x30000 };
+    g_autofree char *name = g_ascii_strdown(args[0].text.data, (gssize)text_trim_end(args[0].text).size);
+    Text property = text_trim_end(args[1].text);
+    Collation collation;
+    if (!collation_find(name, &collation))
+        return give_null(result);
+    if (text_is_word(property, "CodePage"))
+        return give_number(call, strstr(name, "_utf8") ? UTF8_PAGE : LATIN1_PAGE, result);
+    if (text_is_word(property, "LCID"))
+        return give_number(call, US_ENGLISH, result);
+    if (text_is_word(property, "Version"))
+        return give_number(call, strstr(name, "_100_") ? 2 : 0, result);
+    if (!text_is_word(property, "ComparisonStyle"))
+        return give_null(result);
+    int style = IGNORES_KANA_AND_WIDTH | collation_ignores_case(collation) | 2 * collation_ignores_accents(collation);
+    return give_number(call, collation == COLLATION_BINARY ? 0 : style, result);
+}
+
 const Function TYPE_FUNCTIONS[] = {
+    {"collationproperty", "tt", {TYPE_VARIANT}, GIVES_NULL, collation_property_row},
     {"datalength", "a", {TYPE_INT}, POSITION, datalength_row},
     {"isnumeric", "a", {TYPE_INT}, TAKES_NULL | NEVER_NULL, isnumeric_row},
     {"isdate", "a|i", {TYPE_INT}, TAKES_NULL | NEVER_NULL, isdate_row, bind_isdate},
