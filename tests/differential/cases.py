@@ -17,7 +17,9 @@ from harness.client import Client, Reply
 
 Rows = Counter[tuple[object, ...]]
 MOST_ROWS = 5000
+FIRST_LARGE_SEED, LARGE_GROWTH = 1_000_000, 30  # From this seed on, half of the tables have more rows.
 MOST_SQLITE_STEPS = 1_000_000  # A statement that needs more is dropped. Unlike time, this is the same on every run.
+SQLITE_LIMITS = ("interrupted", "parser stack overflow", "ON clause references tables to its right")
 OVERFLOW = 8115  # SQLite's integers all have 64 bits.
 
 
@@ -37,7 +39,10 @@ class Case:
     def set_up(self, variant: int) -> list[str]:
         chance = Random(f"{self.seed}:{variant}")
         creates = [table.definition + random_layout(chance, table) for table in self.tables]
-        return [tsql(sql) for sql in creates + [insert for table in self.tables for insert in table.inserts]]
+        inserts = [insert for table in self.tables for insert in table.inserts]
+        # Small inserts are stored in another way than the segments of a load, which a rebuild makes.
+        rebuilds = [f"ALTER TABLE {table.name} REBUILD" for table in self.tables if chance.random() < 0.5]
+        return [tsql(sql) for sql in creates + inserts + rebuilds]
 
 
 def plain(value: object, is_number: bool) -> object:
@@ -55,10 +60,10 @@ def actual_rows(reply: Reply) -> Rows:
     return Counter(tuple(map(plain, row, numeric)) for row in reply.rows)
 
 
-def random_step(chance: Random, tables: list[Table], reference: sqlite3.Connection) -> Step | None:
+def random_step(chance: Random, tables: list[Table], reference: sqlite3.Connection, growth: int) -> Step | None:
     maker, nest = Writes(chance, tables), chance.choice([0, 1, 1, 1, 2])
     thousands = count()
-    reference.set_progress_handler(lambda: next(thousands) * 1000 > MOST_SQLITE_STEPS, 1000)
+    reference.set_progress_handler(lambda: next(thousands) * 1000 > MOST_SQLITE_STEPS * growth, 1000)
     if maker.sometimes(0.12):
         table = chance.choice(tables)
         sql = maker.write(table)
@@ -73,18 +78,18 @@ def random_step(chance: Random, tables: list[Table], reference: sqlite3.Connecti
 
 
 def make_case(seed: int, statements: int) -> Case:
-    chance = Random(seed)
-    case = Case(seed, [random_table(chance, f"t{n}") for n in range(4)], [])
+    chance, growth = Random(seed), LARGE_GROWTH if seed >= FIRST_LARGE_SEED else 1
+    case = Case(seed, [random_table(chance, f"t{n}", chance.choice([1, growth])) for n in range(4)], [])
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as reference:
         for table in case.tables:
             for sql in (table.definition, *table.inserts):
                 reference.execute(sqlite(sql))
         while len(case.steps) < statements:
             try:
-                if step := random_step(chance, case.tables, reference):
+                if step := random_step(chance, case.tables, reference, growth):
                     case.steps.append(step)
             except sqlite3.OperationalError as error:
-                if not str(error).startswith(("interrupted", "parser stack overflow")):
+                if not str(error).startswith(SQLITE_LIMITS):
                     raise
                 reference.set_progress_handler(None, 0)
                 reference.rollback()

@@ -91,17 +91,21 @@ class Expressions:
             choices.append(f"{a} {negated}LIKE '{self.chance.choice(['b%', '%a%', 'c%b%', '%', '%ba%'])}'")
         return self.chance.choice(choices)
 
+    def anchored(self, test: str, column: Column) -> str:
+        """SQLite 3.40 applies a constant ON to the whole of a later RIGHT JOIN, so there it is tied to a column."""
+        return either(test, f"CASE WHEN {test} THEN 1 ELSE {column.name} <> {column.name} END")
+
     def link(self, left: Scope, right: Scope) -> str:
         """A condition between two relations: mostly an equality."""
         pairs = [(a, b) for a in left for b in right if a.kind == b.kind or {a.kind, b.kind} == set(NUMBERS)]
         if not pairs or self.sometimes(0.08):
-            return self.condition([*left, *right])
+            return self.anchored(self.condition([*left, *right]), right[0])
         a, b = pairs[0] if self.sometimes(0.3) else self.chance.choice(pairs)
         operator = "=" if self.sometimes(0.88) else self.chance.choice([*COMPARISONS, "IS NOT DISTINCT FROM"])
         link = f"{a.name} {operator} {b.name}"
         if self.sometimes(0.15):
             return f"{link} AND {self.link(left, right)}"
-        return f"{link} AND {self.condition([*left, *right], 0)}" if self.sometimes(0.2) else link
+        return f"{link} AND {self.anchored(self.condition([*left, *right], 0), b)}" if self.sometimes(0.2) else link
 
     def aggregate(self, scope: Scope, kind: str, over: str = "") -> str:
         value = self.value(scope, kind)

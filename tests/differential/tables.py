@@ -21,6 +21,7 @@ TYPES = {
 KINDS = ["int", "int", "int", "text", "text", "fraction", "date"]
 SIZES = [0, 1, 4, 12, 12, 30, 30, 80, 300, 2500]
 ROWS_PER_INSERT = 1000
+MOST_SPREAD = 7000  # so that four times a value fits a smallint
 
 
 @dataclass(frozen=True)
@@ -51,21 +52,21 @@ def literal(chance: Random, kind: str, spread: int = 8) -> str:
     return either(f"'{chance.choice([word, word, word.upper(), word + ' '])}'", f"'{word}'")
 
 
-def random_table(chance: Random, name: str) -> Table:
-    size = chance.choice(SIZES)
+def random_table(chance: Random, name: str, growth: int) -> Table:
+    size = chance.choice(SIZES if growth == 1 else SIZES[-4:]) * growth
     kinds = ["int", *chance.choices(KINDS, k=chance.randint(2, 4))]
     columns = [Column(f"{name}_{letter}", kind) for letter, kind in zip("abcde", kinds)]
     definitions, values = [], []
     for column in columns:
         nulls = chance.choice([0, 0, 0.1, 0.1, 0.6])
-        spread = chance.choice([3, 8, 8 + size // 4, 8 + size])
+        spread = chance.choice([3, 8, 8 + min(size // 4, MOST_SPREAD), 8 + min(size, MOST_SPREAD)])
         declared = either(chance.choice(TYPES[column.kind]), "real" if column.kind == "fraction" else "")
         definitions.append(f"{column.name} {declared}{' NOT NULL' if not nulls and column is columns[0] else ''}")
         values.append(
             ["NULL" if chance.random() < nulls else literal(chance, column.kind, spread) for _ in range(size)]
         )
     rows = [f"({', '.join(row)})" for row in zip(*values)]
-    step = chance.choice([max(1, size // 3), ROWS_PER_INSERT])
+    step = chance.choice([min(max(1, size // 3), ROWS_PER_INSERT), ROWS_PER_INSERT])
     inserts = [f"INSERT INTO {name} VALUES {', '.join(rows[at : at + step])}" for at in range(0, size, step)]
     return Table(name, columns, f"CREATE TABLE {name} ({', '.join(definitions)})", inserts)
 
