@@ -41,7 +41,7 @@ static sigset_t stop_signals(void) {
  * One heap lets a block that one thread freed serve another; arenas keep threads from meeting there often. */
 static void keep_freed_memory(int64_t memory_bytes) {
     mallopt(M_ARENA_MAX, 1);
-    mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BLOCK);
+    mallopt(M_MMAP_THRESHOLD, (int)MIN(memory_bytes / 128, LARGEST_REUSED_BLOCK)); /* holes in the heap stay resident */
     mallopt(M_TOP_PAD, HEAP_GROWTH_BYTES);
     mallopt(M_TRIM_THRESHOLD, (int)MIN(memory_bytes / 4, INT32_MAX));
 }

@@ -92,7 +92,10 @@ void *operator_shared(Operator *op, MakeShared *make, void (*free_shared)(void *
 Worker *worker_new(Fragment *fragment, Sink *output) {
     Worker *worker = g_new(Worker, 1);
     *worker = (Worker){{.budget = fragment->context.budget}, .output = output};
-    worker->root = operator_new(fragment, fragment->step->root, NULL, true, &worker->arena);
+    Destination destination = fragment->step->destination;
+    bool stays =
+        destination == DESTINATION__KEEP || destination == DESTINATION__INSERT || destination == DESTINATION__DELETE;
+    worker->root = operator_new(fragment, fragment->step->root, NULL, !stays, &worker->arena);
     return worker;
 }
 

@@ -39,8 +39,8 @@ typedef struct Worker Worker;
 Worker *worker_new(Fragment *fragment, Sink *output);
 void worker_free(Worker *worker);
 
-/* Runs the fragment for one distribution, or for WHOLE_INPUT. Only `partial` operators hold rows back afterwards. */
+/* Runs the fragment for one distribution, or for WHOLE_INPUT. Rows may be held back, unless they are to stay there. */
 MUST_CHECK bool worker_run(Worker *worker, uint32_t distribution, Error *error);
 
-/* Pushes what `partial` operators held back. Call it once, after the last run. */
+/* Pushes the rows that were held back. Call it once, after the last run. */
 MUST_CHECK bool worker_finish(Worker *worker, Error *error);

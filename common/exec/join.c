@@ -7,7 +7,8 @@
 
 enum {
     INDEX_BYTES_PER_ROW = 32,
-    SHARED_SLACK = 4, /* a shared side that spills is read again for each distribution, so it may hold this much more */
+    SHARED_SLACK =
+        4, /* a shared side that spills may be read again for each distribution, so it may hold this much more */
     MOST_SHARED_ENTRIES = 1 << 15,
     MOST_OWN_ENTRIES = 256,
 };
@@ -193,6 +194,8 @@ static void *make_shared_build(Operator *op, Error *error) {
 static void release_join(Operator *op) {
     Join *join = (Join *)op;
     build_release(&join->own);
+    partitions_free(join->probes.partitions);
+    join->probes.partitions = NULL;
     BUFFER_FREE(join->build_matched, op->context->budget);
     BUFFER_FREE(join->probe_matched, op->context->budget);
 }
@@ -200,8 +203,9 @@ static void release_join(Operator *op) {
 static bool probe_build(Join *join, const Build *build, uint32_t distribution, Error *error) {
     for (uint32_t i = 0; i < join->key_count; i++)
         filter_offer_set(&join->offers[i], build->filters[i]);
-    if (build->spilled)
-        return join_spilled(join, build->spilled, distribution, error);
+    if (build->spilled) /* a shared side is best read back just once, for the rows of all distributions */
+        return join_spill_probes(join, build->spilled, distribution, error) &&
+               ((join->op.may_hold && build != &join->own) || join_spilled(&join->op, error));
     if (!build->rows.rows && !join_keeps_unmatched_probe(join->kind))
         return true;
     join_start(join, build);
@@ -217,10 +221,10 @@ static bool run_join(Operator *op, uint32_t distribution, Error *error) {
     else if (!fill_build(join, &join->own, false, distribution, error))
         return false;
     bool ok = build && probe_build(join, build, distribution, error);
-    if (ok && (build->spilled || operator_lets_go(op)))
+    if (ok && !join->probes.partitions && (build->spilled || operator_lets_go(op)))
         release_join(op);
     return ok;
 }
 
 const OperatorClass JOIN_OPERATOR = {
-    sizeof(Join), 2, 2, check_join, init_join, run_join, join_probe, offer_to_join, .release = release_join};
+    sizeof(Join), 2, 2, check_join, init_join, run_join, join_probe, offer_to_join, join_spilled, release_join};

@@ -1,5 +1,5 @@
-/* join.h: what the files of the hash join share. join.c builds, join_probe.c matches, and join_spill.c does both a piece
- * at a time when the build side does not fit in memory. */
+/* join.h: what the files of the hash join share. join.c builds, join_probe.c matches, and join_spill.c does both a
+ * piece at a time when the build side does not fit in memory. */
 #pragma once
 #include "common/exec/join_table.h"
 #include "common/exec/operator.h"
@@ -16,6 +16,14 @@ typedef struct {
     Partitions *spilled;       /* holds all the rows instead, if they did not fit */
 } Build;
 
+/* A sink that splits rows by the hash of their keys. */
+typedef struct {
+    Sink sink;
+    Partitions *partitions;
+    const uint32_t *keys;
+    uint32_t key_count;
+} Splitter;
+
 typedef struct {
     Operator op;
     JoinKind kind;
@@ -31,6 +39,8 @@ typedef struct {
     BUFFER(uint8_t) probe_matched;
     size_t probe_rows_seen;
     bool in_pieces, last_piece;
+    Splitter probes; /* that wait for a build side that was spilled */
+    const Partitions *spilled;
 } Join;
 
 static inline bool join_pairs_rows(JoinKind kind) { return kind <= JOIN_KIND__FULL; }
@@ -57,5 +67,8 @@ void join_start(Join *join, const Build *build);
 MUST_CHECK bool join_probe(Operator *op, Batch *batch, Error *error);
 MUST_CHECK bool join_end(Join *join, Error *error);
 
-/* Joins one distribution's probe rows to a build side that was spilled. */
-MUST_CHECK bool join_spilled(Join *join, const Partitions *build, uint32_t distribution, Error *error);
+/* Puts one distribution's probe rows aside, for a build side that was spilled. */
+MUST_CHECK bool join_spill_probes(Join *join, const Partitions *build, uint32_t distribution, Error *error);
+
+/* Joins those that were put aside, if any. */
+MUST_CHECK bool join_spilled(Operator *op, Error *error);

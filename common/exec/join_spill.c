@@ -2,13 +2,6 @@
  * are joined a piece of the build side at a time, with all the probe rows read for each piece. */
 #include "common/exec/join.h"
 
-typedef struct {
-    Sink sink;
-    Partitions *partitions;
-    const uint32_t *keys;
-    uint32_t key_count;
-} Splitter;
-
 static bool join_partitions(Join *join, const Partitions *build, const Partitions *probe, Error *error);
 
 static bool split_batch(Sink *sink, Batch *batch, Error *error) {
@@ -86,11 +79,19 @@ static bool join_partitions(Join *join, const Partitions *build, const Partition
     return true;
 }
 
-bool join_spilled(Join *join, const Partitions *build, uint32_t distribution, Error *error) {
-    Splitter probes = splitter_new(join, false, 0);
-    bool ok = operator_run(join->op.inputs[0], distribution, &probes.sink, error) &&
-              partitions_flush(probes.partitions, error) && join_partitions(join, build, probes.partitions, error);
+bool join_spill_probes(Join *join, const Partitions *build, uint32_t distribution, Error *error) {
+    if (!join->probes.partitions)
+        join->probes = splitter_new(join, false, 0);
+    join->spilled = build;
+    return operator_run(join->op.inputs[0], distribution, &join->probes.sink, error);
+}
+
+bool join_spilled(Operator *op, Error *error) {
+    Join *join = (Join *)op;
+    Partitions *probes = join->probes.partitions;
+    join->probes.partitions = NULL;
+    bool ok = !probes || (partitions_flush(probes, error) && join_partitions(join, join->spilled, probes, error));
     join->in_pieces = false;
-    partitions_free(probes.partitions);
+    partitions_free(probes);
     return ok;
 }

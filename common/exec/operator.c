@@ -52,7 +52,11 @@ static bool is_built_once(const Operator *op, uint32_t input) {
            (op->recursion ? !reads_newest(op->context->plan, below) : below->whole && !op->plan->whole);
 }
 
-static bool takes_late_rows(const PlanOperator *plan) {
+/* Whether its inputs may go on pushing after the last run. */
+static bool takes_late_rows(const Operator *op) {
+    const PlanOperator *plan = op->plan;
+    if (plan->kind == OPERATOR_KIND__JOIN || plan->kind == OPERATOR_KIND__KEY_FILTER)
+        return !plan->whole && is_built_once(op, 1);
     return plan->kind == OPERATOR_KIND__FILTER || plan->kind == OPERATOR_KIND__PROJECT ||
            plan->kind == OPERATOR_KIND__UNION_ALL || (plan->kind == OPERATOR_KIND__SORT && plan->sort->partial) ||
            (plan->kind == OPERATOR_KIND__AGGREGATE && plan->aggregate->partial);
@@ -87,7 +91,7 @@ Operator *operator_new(Fragment *fragment, uint32_t index, Operator *recursion, 
         if (!is_built_once(op, i))
             op->inputs[i] =
                 operator_new(fragment, plan->inputs[i], plan->kind == OPERATOR_KIND__RECURSE && i ? op : recursion,
-                             may_hold && takes_late_rows(plan), arena);
+                             may_hold && takes_late_rows(op), arena);
     if (class->init)
         class->init(op);
     return op;
