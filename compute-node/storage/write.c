@@ -50,6 +50,13 @@ struct PartWriter {
     uint64_t stored_in;
 };
 
+/* Rows are held several times over on their way to the disk, so with little memory each stage takes less. */
+static size_t within_memory(const PartWriter *writer, size_t bytes) {
+    enum { AMPLE_MEMORY_BYTES = 1 << 30 };
+    int64_t limit = writer->budget ? writer->budget->limit_bytes : AMPLE_MEMORY_BYTES;
+    return bytes / (size_t)CLAMP(AMPLE_MEMORY_BYTES / MAX(limit, 1), 1, 16);
+}
+
 static void bundle_free(Bundle *bundle) {
     if (bundle)
         arena_free(&bundle->arena);
@@ -103,7 +110,8 @@ static bool hand_over(PartSink *sink, Error *error) {
     if (writer->held_bytes > MAX(FEWEST_INLINE_BYTES, owned * INLINE_BYTES_PER_DISTRIBUTION) || sink->record_count > 1)
         start_held(writer);
     g_mutex_unlock(&writer->lock);
-    return jobs_wait(&writer->jobs, budget_exceeded(writer->budget) ? 0 : MOST_UNWRITTEN_BYTES, error);
+    return jobs_wait(&writer->jobs, budget_exceeded(writer->budget) ? 0 : within_memory(writer, MOST_UNWRITTEN_BYTES),
+                     error);
 }
 
 static void add_record(PartSink *sink, Text value) {
@@ -132,9 +140,9 @@ static bool push_rows(Sink *input, Batch *batch, Error *error) {
             statistics_builder_new(sink->writer->types, sink->writer->column_count, sink->writer->budget);
     }
     if (group_builder_rows(sink->group) + batch->rows > ROW_GROUP_ROWS ||
-        group_builder_bytes(sink->group) >= MOST_GROUP_BYTES) {
+        group_builder_bytes(sink->group) >= within_memory(sink->writer, MOST_GROUP_BYTES)) {
         end_group(sink);
-        if (sink->bundle->bytes >= BUNDLE_BYTES && !hand_over(sink, error))
+        if (sink->bundle->bytes >= within_memory(sink->writer, BUNDLE_BYTES) && !hand_over(sink, error))
             return false;
     }
     group_builder_append(sink->group, batch, NULL, batch->rows);

@@ -35,7 +35,7 @@ static bool adopt_parts(Job *job, const Query *query, Part **written) {
 
 bool job_run(Job *job, Query *query, Sink *client, Part ***written) {
     Cluster *cluster = job->context->warehouse->cluster;
-    PlanOptions options = {cluster_node_count(cluster), job->explaining};
+    PlanOptions options = {cluster_node_count(cluster), job->explaining, cluster_node_memory(cluster)};
     FOR_EACH (target, query->targets)
         if (target->kind != TARGET_CLIENT && !job->explaining)
             target->part_id = transaction_reserve_part(job->transaction);

@@ -17,6 +17,7 @@ typedef struct {
 static _Thread_local bool is_inside;
 
 uint32_t cluster_node_count(const Cluster *cluster) { return cluster->node_count; }
+int64_t cluster_node_memory(const Cluster *cluster) { return cluster->settings->memory_bytes; }
 
 static bool relay_rows(Sink *sink, Batch *batch, Error *error) {
     Relay *relay = (Relay *)sink;

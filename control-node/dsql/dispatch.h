@@ -6,6 +6,7 @@
 typedef struct Cluster Cluster;
 
 uint32_t cluster_node_count(const Cluster *cluster);
+int64_t cluster_node_memory(const Cluster *cluster);
 
 typedef struct {
     const Plan *plan;

@@ -2,6 +2,7 @@
 #pragma once
 #include <math.h>
 
+#include "common/base/base.h"
 #include "proto/plan.pb-c.h"
 
 static const double SCAN_ROW = 0.3, SCAN_BYTE = 0.15, COMPUTE_VALUE = 1, MAKE_ROW = 2;
@@ -24,5 +25,11 @@ static inline double move_cost(Destination destination, double rows, double row_
 
 /* What a look-up costs on top when a table of this many entries no longer fits the processor's cache. */
 static inline double cache_miss_cost(double entries) { return fmin(entries / 25000, 16); }
+
+/* A whole build side that does not fit in memory is spilled, and read back for each distribution that probes it. */
+static inline double rebuild_cost(double rows, double row_bytes, int64_t memory_bytes) {
+    double bytes = rows * (row_bytes + 24);
+    return memory_bytes && bytes > (double)memory_bytes / 4 ? bytes * DISTRIBUTION_COUNT : 0;
+}
 
 static inline double sort_cost(double rows) { return rows * 2 * log2(rows + 2); }

@@ -29,6 +29,8 @@ static double join_cost(const Joiner *joiner, PlaceKind place, const Path *probe
     double miss = cache_miss_cost(whole ? build->rows : build->rows / DISTRIBUTION_COUNT);
     double building =
         placed_cost(joiner->planner, build->placement.kind, build->rows * (5 + 0.25 * build->row_bytes + miss));
+    if (whole && place == PLACE_SPREAD)
+        building += rebuild_cost(build->rows, build->row_bytes, joiner->planner->memory_bytes);
     /* Unless unmatched probe rows are kept, the build side's key filter drops them in their scan. */
     bool keeps_probe =
         join->kind == JOIN_KIND__FULL || (!flipped && join->kind != JOIN_KIND__INNER && join->kind != JOIN_KIND__SEMI);

@@ -42,7 +42,7 @@ Plan *optimize(Query *query, PlanOptions options, Error *error) {
     SharedList shareds = rewrite_query(&rewriter);
     if (rewriter.failed)
         return NULL;
-    Planner planner = {&rewriter, query, query->arena, options.node_count};
+    Planner planner = {&rewriter, query, query->arena, options.node_count, options.memory_bytes};
     FOR_EACH (source, shareds)
         plan_shared(&planner, *source);
     PathList targets = {0};

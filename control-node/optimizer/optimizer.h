@@ -4,7 +4,8 @@
 
 typedef struct {
     uint32_t node_count;
-    bool explaining; /* also name the columns */
+    bool explaining;      /* also name the columns */
+    int64_t memory_bytes; /* of each node; 0 for plenty */
 } PlanOptions;
 
 /* Rewrites `query` in place. The plan lives in its arena and borrows its tables' parts. NULL on an error. */

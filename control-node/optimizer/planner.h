@@ -17,6 +17,7 @@ typedef struct {
     Query *query;
     Arena *arena;
     uint32_t node_count;
+    int64_t memory_bytes;
     LIST(ColumnFacts) facts;
 } Planner;
 

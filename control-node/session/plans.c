@@ -130,7 +130,9 @@ bool plan_run(Frame *frame, Selection *selection, Sink *sink, Error *error) {
     Session *session = frame->session;
     Cluster *cluster = session->warehouse->cluster;
     if (!selection->plan) {
-        selection->plan = optimize(selection->bound.query, (PlanOptions){cluster_node_count(cluster)}, error);
+        selection->plan =
+            optimize(selection->bound.query,
+                     (PlanOptions){cluster_node_count(cluster), .memory_bytes = cluster_node_memory(cluster)}, error);
         if (!selection->plan)
             return false;
         if (selection->kept && !selection->kept->is_hopeless)
