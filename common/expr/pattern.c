@@ -224,7 +224,8 @@ static inline bool edges_allow(Edge head, Edge tail, Text text) {
     if (text.size < 8)
         return true;
     uint64_t last = word_load(text_end(text) - 8);
-    return edge_allows(head, word_load(text.data)) & (edge_allows(tail, last) | (last >> 56 == ' '));
+    bool head_fits = edge_allows(head, word_load(text.data)), tail_fits = edge_allows(tail, last);
+    return head_fits & (tail_fits | (last >> 56 == ' '));
 }
 
 void pattern_match_all(Arena *arena, const Pattern *pattern, const Text *texts, size_t count, int64_t *outcomes) {
