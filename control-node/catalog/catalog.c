@@ -277,3 +277,5 @@ void catalog_close(Catalog *catalog) {
     g_cond_clear(&catalog->active);
     g_free(catalog);
 }
+
+Locks *catalog_locks(Catalog *catalog) { return catalog->locks; }

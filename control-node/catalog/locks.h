@@ -7,6 +7,7 @@ typedef struct LockOwner LockOwner;
 
 Locks *locks_new(void);
 void locks_free(Locks *locks);
+Locks *catalog_locks(Catalog *catalog);
 
 /* One thread at a time uses an owner. */
 LockOwner *lock_owner_new(Locks *locks, const atomic_bool *cancelled);

@@ -33,6 +33,20 @@ typedef struct {
     bool is_output;
 } ObjectParameter;
 
+/* An extended property. The numbers of `subject` are stored. */
+typedef struct {
+    enum {
+        PROPERTY_OF_OBJECT,
+        PROPERTY_OF_COLUMN,
+        PROPERTY_OF_PARAMETER,
+        PROPERTY_OF_INDEX,
+        PROPERTY_OF_CONSTRAINT
+    } subject;
+    uint32_t member_id;
+    const char *name;
+    Text value; /* a sql_variant; empty for NULL */
+} ObjectProperty;
+
 typedef struct {
     ObjectKind kind;
     uint32_t id;
@@ -55,6 +69,7 @@ typedef struct {
     bool is_schema_bound;
     LIST(uint32_t) bound_to; /* the ids of what SCHEMABINDING keeps in place */
 
+    LIST(ObjectProperty) properties;
     Numbering numbering; /* of a sequence, or of a table's IDENTITY */
 } Object;
 typedef LIST(const Object *) ObjectList;

@@ -51,6 +51,20 @@ static ObjectParameter unpack_parameter(UNUSED Arena *arena, const StoredParamet
     return (ObjectParameter){record->name, type_unpack(record->type), record->is_output};
 }
 
+static StoredProperty *pack_property(Arena *arena, const ObjectProperty *property) {
+    StoredProperty *record = NEW_RECORD(arena, StoredProperty, STORED_PROPERTY__INIT);
+    record->subject = property->subject;
+    record->member_id = property->member_id;
+    record->name = (char *)property->name;
+    record->value = (ProtobufCBinaryData){property->value.size, (uint8_t *)property->value.data};
+    return record;
+}
+
+static ObjectProperty unpack_property(UNUSED Arena *arena, const StoredProperty *record) {
+    Text value = record->value.len ? (Text){(const char *)record->value.data, record->value.len} : TEXT("");
+    return (ObjectProperty){record->subject, record->member_id, record->name, value};
+}
+
 static StoredColumn *pack_column(Arena *arena, const TableColumn *column) {
     StoredColumn *record = NEW_RECORD(arena, StoredColumn, STORED_COLUMN__INIT);
     record->id = column->id;
@@ -254,6 +268,7 @@ Text object_pack(Arena *arena, const Object *object) {
     record.collation_name = (char *)object->collation_name;
     record.definition = (char *)object->definition;
     PACK_EACH(&scratch, &record, parameters, object->parameters, pack_parameter);
+    PACK_EACH(&scratch, &record, properties, object->properties, pack_property);
     record.runs_at_startup = object->runs_at_startup;
     record.is_schema_bound = object->is_schema_bound;
     PACK_NUMBERS(&record, bound_to, object->bound_to);
@@ -284,6 +299,7 @@ bool object_unpack(Arena *arena, Text packed, Object *object) {
         .numbering = unpack_numbering(record->numbering),
     };
     UNPACK_EACH(arena, object->parameters, record, parameters, unpack_parameter);
+    UNPACK_EACH(arena, object->properties, record, properties, unpack_property);
     UNPACK_NUMBERS(object->bound_to, record, bound_to);
     if (table_identity_position(&object->table) >= 0)
         object->table.identity = &object->numbering;

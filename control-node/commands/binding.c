@@ -138,3 +138,5 @@ Binding *binding_new(CommandContext *context, bool takes_locks) {
 }
 
 const BindContext *command_bind_context(CommandContext *context) { return &binding_new(context, true)->context; }
+
+const BindContext *command_checking_context(CommandContext *context) { return &binding_new(context, false)->context; }

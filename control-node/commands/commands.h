@@ -30,6 +30,9 @@ struct CommandContext {
 /* For the binder's calls: it finds names in the transaction, and system views. It lives in the context's arena. */
 const BindContext *command_bind_context(CommandContext *context);
 
+/* The same, but it takes no locks, for what is bound and not run. */
+const BindContext *command_checking_context(CommandContext *context);
+
 /* The name with the context's `own_schema`, if it has no schema and that one has such an object. */
 AstName command_full_name(const CommandContext *context, AstName name);
 
@@ -66,5 +69,15 @@ MUST_CHECK bool command_rename(CommandContext *context, const char *old_name, co
 /* sp_procoption. */
 MUST_CHECK bool command_set_startup(CommandContext *context, const char *procedure, bool runs_at_startup, Error *error);
 
-/* DBCC CHECKIDENT (table, RESEED, last). */
-MUST_CHECK bool command_reseed(CommandContext *context, const char *table, int64_t last, Error *error);
+/* DBCC CHECKIDENT (table, RESEED, last). Without `last`, the counter moves past every value in the table. */
+MUST_CHECK bool command_reseed(CommandContext *context, const char *table, const int64_t *last, Error *error);
+
+/* sp_addextendedproperty and its like. A level that is left out is NULL. */
+typedef struct {
+    enum { PROPERTY_ADD, PROPERTY_UPDATE, PROPERTY_DROP } action;
+    const char *name;
+    Text value; /* a sql_variant; empty for NULL */
+    const char *level_types[3], *level_names[3];
+} PropertyChange;
+
+MUST_CHECK bool command_change_property(CommandContext *context, const PropertyChange *change, Error *error);

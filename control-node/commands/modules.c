@@ -88,6 +88,7 @@ static bool may_replace(Job *job, const AstModule *module, Object *object, const
         return FAIL(job, ERR_ALTER_OTHER_KIND, "'%s' is another kind of object, so this cannot alter it.",
                     object->name);
     object->runs_at_startup = existing->runs_at_startup;
+    object->properties = existing->properties;
     if (!transaction_lock_object(job->transaction, &existing, job->error))
         return false;
     if (!existing)

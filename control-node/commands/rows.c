@@ -169,8 +169,7 @@ bool apply_write(Job *job, const BoundWrite *write) {
     return apply_parts(job, write, written);
 }
 
-/* Moves an IDENTITY's counter past every value in the table. */
-static bool catch_up_identity(Job *job, uint32_t table_id) {
+bool catch_up_identity(Job *job, uint32_t table_id) {
     const Object *object = transaction_object(job->transaction, table_id);
     Query *query = query_new(job->arena);
     Rel *scan = scan_of(query, &object->table), *extreme = rel_new(query, REL_AGGREGATE, scan);

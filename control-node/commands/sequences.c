@@ -80,7 +80,7 @@ bool run_define_sequence(Job *job) {
            set_options(job, &sequence, declared->options, true) && transaction_define(job->transaction, &sequence);
 }
 
-bool command_reseed(CommandContext *context, const char *table, int64_t last, Error *error) {
+bool command_reseed(CommandContext *context, const char *table, const int64_t *last, Error *error) {
     Job job = job_of(context, NULL, error);
     AstName name;
     if (!parse_name(job.arena, text_of(table), &name))
@@ -90,9 +90,11 @@ bool command_reseed(CommandContext *context, const char *table, int64_t last, Er
         return false;
     if (!object->table.identity)
         return FAIL(&job, ERR_NO_IDENTITY_TO_RESEED, "'%s' has no IDENTITY column.", table);
+    if (!last)
+        return catch_up_identity(&job, object->id);
     /* In a table that has had no row since it was made or truncated, the next row gets the value itself. */
     Int128 ignored;
-    transaction_restart_numbers(job.transaction, object->id, last,
+    transaction_restart_numbers(job.transaction, object->id, *last,
                                 transaction_last_number(job.transaction, object, &ignored));
     return true;
 }

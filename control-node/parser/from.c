@@ -37,7 +37,10 @@ AstName read_table_name(Parser *p) {
     int source = ACCEPT_ONE_OF(p, external);
     if (source >= 0)
         refuse(p, external[source]);
-    return take_name(p);
+    AstName name = take_name(p);
+    if (in_function(p) && *name.name == '#')
+        FAIL(p, ERR_FUNCTION_TEMPORARY_TABLE, "A function cannot use the temporary table '%s'.", name.name);
+    return name;
 }
 
 static void read_schema(Parser *p, AstTable *table) {

@@ -68,6 +68,7 @@ AstOptions read_storage_options(Parser *p);          /* WITH (...) and ON filegr
 /* module.c */
 AstVariable read_declaration(Parser *p);
 AstVariables read_parameters(Parser *p);
+static inline bool in_function(const Parser *p) { return p->module && p->module->kind >= AST_MODULE_SCALAR_FUNCTION; }
 void check_module_statement(Parser *p, const AstStatement *statement);
 
 /* statement.c */

@@ -178,6 +178,8 @@ static const struct {
 
 static AstExpr *read_call(Parser *p, AstName name, void (*read_arguments)(Parser *, AstExpr *)) {
     AstExpr *expr = new_call(p, name);
+    if (in_function(p) && !name.schema && name_listed(name.name, "NEWID,NEWSEQUENTIALID,RAND,"))
+        FAIL(p, ERR_FUNCTION_SIDE_EFFECT, "A function cannot call %s. It can read a view that does.", name.name);
     expect(p, "(");
     read_arguments(p, expr);
     expect(p, ")");

@@ -117,6 +117,8 @@ static const Expr *bind_scalar_function(BindSession *binding, Arena *arena, cons
 static const Table *bind_table_function(BindSession *binding, Arena *arena, const BindObject *function,
                                         const Expr **args, uint32_t count, Error *error) {
     Frame *frame = FRAME_OF(binding, binding);
+    if (frame->checking)
+        return &bound_object(function)->table;
     frame->used.session = true;
     Typed *values = RAW_ARRAY(arena, Typed, count);
     for (uint32_t i = 0; i < count; i++) {

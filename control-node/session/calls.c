@@ -49,7 +49,12 @@ static bool pass_argument(Frame *frame, uint32_t slot, const Argument *argument,
                          display_name(frame));
     else if (!frame_evaluate(frame, parameter->value, &value, error))
         return false;
-    return variable_assign(frame, variable, value, error);
+    if (variable_assign(frame, variable, value, error))
+        return true;
+    if (error_reach(error->number) != ENDS_SCOPE)
+        error_set(error, ERR_BAD_NUMBER_TEXT, "The %s argument for %s does not convert to %s.",
+                  type_name(value.type.id), parameter->name, type_spelling(&frame->scratch, variable->type));
+    return false;
 }
 
 static bool have_same_columns(const Table *a, const Table *b) {

@@ -63,6 +63,11 @@ Variable *frame_variable(Frame *frame, const char *name) {
     return slot < 0 ? NULL : &frame->variables[slot];
 }
 
+const char *frame_string(Frame *frame, uint32_t slot) {
+    Value value = frame->variables[slot].value;
+    return value.is_null ? NULL : arena_string(&frame->scratch, value.text);
+}
+
 void variable_store(Variable *variable, Value value) {
     if (!value.is_null && type_rep(variable->type) == REP_TEXT) {
         Text text = value.text;

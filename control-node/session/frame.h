@@ -33,6 +33,9 @@ MUST_CHECK bool frame_declare_of_table_type(Frame *frame, const AstVariable *dec
 
 Variable *frame_variable(Frame *frame, const char *name);
 
+/* The text variable in that slot, in the scratch arena. NULL for NULL. */
+const char *frame_string(Frame *frame, uint32_t slot);
+
 /* The value has the variable's type, and is copied. */
 void variable_store(Variable *variable, Value value);
 MUST_CHECK bool variable_assign(Frame *frame, Variable *variable, Typed value, Error *error);

@@ -2,6 +2,7 @@
 #include "control-node/session/interpreter.h"
 
 #include "control-node/session/calls.h"
+#include "control-node/session/compile_check.h"
 #include "control-node/session/cursors.h"
 #include "control-node/session/messages.h"
 #include "control-node/session/options.h"
@@ -74,9 +75,9 @@ void frame_fail(Frame *frame, const Error *error) {
     static const Stops by_reach[] = {
         [ENDS_STATEMENT] = STOPS_STATEMENT, [ENDS_SCOPE] = STOPS_FRAME, [ENDS_BATCH] = STOPS_TRANSACTION};
     Stops stops = by_reach[error_reach(error->number)];
-    /* What failed to compile was the callee. */
+    /* What failed to compile, or to take its arguments, was the callee. */
     const AstStatement *statement = frame->instruction ? frame->instruction->statement : NULL;
-    if (stops == STOPS_FRAME && statement && statement->kind == AST_EXECUTE)
+    if ((stops == STOPS_FRAME || error->number == ERR_BAD_NUMBER_TEXT) && statement && statement->kind == AST_EXECUTE)
         stops = STOPS_STATEMENT;
     if (atomic_load(&frame->session->cancelled))
         stop_for_cancel(frame->session);
@@ -191,6 +192,14 @@ static void enter_catch(Frame *frame) {
 
 bool frame_run(Frame *frame, Error *error) {
     Session *session = frame->session;
+    Program *program = frame->program;
+    /* A routine was checked when it was defined, and a lone statement will be when it runs. */
+    if (!program->is_checked && !program->module && program->instructions.count > 1) {
+        program->is_checked = check_program(frame, error);
+        if (!program->is_checked)
+            frame_raise(frame, error, frame->name, STOPS_FRAME);
+        frame->abandoned = !program->is_checked;
+    }
     while (frame->next < frame->program->instructions.count && !frame->abandoned) {
         Instruction *instruction = frame->instruction = &frame->program->instructions.items[frame->next++];
         frame_clear(frame);

@@ -6,7 +6,14 @@
 #include "control-node/session/interpreter.h"
 #include "control-node/session/scalars.h"
 
-enum { USER_ERROR = 50000, LONGEST_MESSAGE = 2047, LONGEST_PRINT = 8000, MOST_SEVERITY = 25, FATAL_SEVERITY = 20 };
+enum {
+    FIRST_RAISABLE = 13000,
+    USER_ERROR = 50000,
+    LONGEST_MESSAGE = 2047,
+    LONGEST_PRINT = 8000,
+    MOST_SEVERITY = 25,
+    FATAL_SEVERITY = 20
+};
 
 static Text first_characters(Text text, size_t count) { return text_prefix(type_of(TYPE_VARCHAR), text, count); }
 
@@ -193,7 +200,10 @@ static const char *compose_message(Frame *frame, AstExprs exprs, Error *error) {
         return "";
     if (type_is_text(args[0].type))
         return message_format(&frame->scratch, args[0].value.text, args + 3, exprs.count - 3, error);
-    error_set(error, ERR_NO_SUCH_MESSAGE, "There is no stored message number %s. Give RAISERROR the text.",
+    bool is_reserved = type_is_integer(args[0].type) &&
+                       (args[0].value.integer < FIRST_RAISABLE || args[0].value.integer == USER_ERROR);
+    error_set(error, is_reserved ? ERR_BAD_MESSAGE_NUMBER : ERR_NO_SUCH_MESSAGE,
+              "There is no stored message number %s. Give RAISERROR the text.",
               value_display(&frame->scratch, args[0].type, args[0].value));
     return NULL;
 }

@@ -60,7 +60,7 @@ typedef struct Program {
     GHashTable *slot_numbers; /* name to slot + 1 */
     bool needs_scope;         /* it may make table variables or temporary tables */
     bool writes_at_cursors;
-    bool is_cached;
+    bool is_cached, is_checked;
     LIST(KeptPlan *) plans;
 } Program;
 

@@ -4,8 +4,9 @@
 #include <inttypes.h>
 
 #include "control-node/session/calls.h"
-#include "control-node/session/messages.h"
+#include "control-node/session/compile_check.h"
 #include "control-node/session/cursors.h"
+#include "control-node/session/messages.h"
 #include "control-node/session/plans.h"
 #include "control-node/session/results.h"
 #include "control-node/session/rows.h"
@@ -123,6 +124,8 @@ static bool check_column_options(const Session *session, const AstStatement *sta
 static bool allow_write(Frame *frame, const AstStatement *statement, Error *error) {
     if (frame->session->doomed && !writes_variable(statement))
         return session_refuse_doomed(error);
+    if (statement->kind == AST_DEFINE_MODULE && !check_routine(frame, statement->module, error))
+        return false;
     if (!is_about_database(statement))
         session_begin_implicitly(frame);
     return check_column_options(frame->session, statement, error);

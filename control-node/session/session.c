@@ -37,6 +37,7 @@ static void forget_state(Session *session) {
     g_clear_pointer(&session->bulk_statement, g_free);
     g_clear_pointer(&session->cursors, g_hash_table_unref);
     g_clear_pointer(&session->context_values, g_hash_table_unref);
+    g_clear_pointer(&session->application_locks, g_hash_table_unref);
     g_clear_pointer(&session->handles, g_hash_table_unref);
     transaction_free(session->transaction);
 }

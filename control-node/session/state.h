@@ -104,6 +104,7 @@ struct Frame {
         LIST(uint32_t) slots;     /* these variables */
         bool session;             /* and anything else that the session gave */
     } used;                       /* what the running statement's binding depends on */
+    bool checking;                /* bind only to find errors, and run nothing */
     bool preparing;               /* bind for many runs: whatever may change becomes an EXPR_HOST */
     int64_t clock;                /* UTC ticks, read once for a statement; 0 until then */
     struct Delivery *delivery;    /* of a write that returns rows */
@@ -133,8 +134,9 @@ struct Session {
     char transaction_name[NAME_BYTES];
 
     Options options;
-    GHashTable *cursors, *context_values; /* these three are made on first use */
+    GHashTable *cursors, *context_values; /* these four are made on first use */
     GHashTable *handles;                  /* of sp_prepare */
+    GHashTable *application_locks;
     int32_t last_handle;
     char context_info[128];
     bool has_context_info;

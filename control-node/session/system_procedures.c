@@ -1,16 +1,11 @@
 /* system_procedures.c: see system_procedures.h. One is written in T-SQL, or in C behind T-SQL parameters. */
 #include "control-node/session/system_procedures.h"
 
+#include "control-node/session/application_locks.h"
 #include "control-node/session/built_ins.h"
 #include "control-node/session/driver_procedures.h"
 #include "control-node/session/dynamic.h"
 #include "control-node/session/transactions.h"
-
-/* NULL for NULL. */
-static const char *string_parameter(Frame *frame, uint32_t slot) {
-    Value value = frame->variables[slot].value;
-    return value.is_null ? NULL : arena_string(&frame->scratch, value.text);
-}
 
 static bool bad_argument(const Frame *frame, const char *advice, Error *error) {
     return error_set(error, ERR_BAD_PROCEDURE_ARGUMENT, "%s needs %s.", frame->name, advice);
@@ -25,19 +20,18 @@ static bool begin_change(Frame *frame, Error *error) {
 }
 
 static bool rename_as(Frame *frame, const char *kind, Error *error) {
-    const char *old_name = string_parameter(frame, 0), *new_name = string_parameter(frame, 1);
+    const char *old_name = frame_string(frame, 0), *new_name = frame_string(frame, 1);
     if (!old_name || !new_name || !*new_name)
         return bad_argument(frame, "an old name and a new one", error);
     return begin_change(frame, error) &&
            statement_end(frame, command_rename(&frame->command, old_name, new_name, kind, error), error);
 }
 
-static bool rename_object(Frame *frame, Error *error) { return rename_as(frame, string_parameter(frame, 2), error); }
+static bool rename_object(Frame *frame, Error *error) { return rename_as(frame, frame_string(frame, 2), error); }
 static bool rename_database(Frame *frame, Error *error) { return rename_as(frame, "DATABASE", error); }
 
 static bool set_procedure_option(Frame *frame, Error *error) {
-    const char *procedure = string_parameter(frame, 0), *option = string_parameter(frame, 1),
-               *value = string_parameter(frame, 2);
+    const char *procedure = frame_string(frame, 0), *option = frame_string(frame, 1), *value = frame_string(frame, 2);
     if (!procedure || !option || !value || !names_equal(option, "startup") ||
         !name_listed(value, "on,off,true,false,yes,no,1,0,"))
         return bad_argument(frame, "a procedure, 'startup', and 'on' or 'off'", error);
@@ -65,13 +59,38 @@ static bool define_again(Frame *frame, const char *text, Error *error) {
 
 static bool refresh_module(Frame *frame, Error *error) {
     return begin_change(frame, error) &&
-           statement_end(frame, define_again(frame, string_parameter(frame, 0), error), error);
+           statement_end(frame, define_again(frame, frame_string(frame, 0), error), error);
+}
+
+static bool change_property(Frame *frame, PropertyChange change, Error *error) {
+    uint32_t slot = 0;
+    change.name = frame_string(frame, slot++);
+    Value value = change.action == PROPERTY_DROP ? NULL_VALUE : frame->variables[slot++].value;
+    change.value = value.is_null ? TEXT("") : value.text;
+    for (size_t level = 0; level < COUNT_OF(change.level_types); level++) {
+        change.level_types[level] = frame_string(frame, slot++);
+        change.level_names[level] = frame_string(frame, slot++);
+    }
+    if (!change.name)
+        return bad_argument(frame, "the property's name", error);
+    return begin_change(frame, error) &&
+           statement_end(frame, command_change_property(&frame->command, &change, error), error);
+}
+
+static bool add_property(Frame *frame, Error *error) {
+    return change_property(frame, (PropertyChange){PROPERTY_ADD}, error);
+}
+static bool update_property(Frame *frame, Error *error) {
+    return change_property(frame, (PropertyChange){PROPERTY_UPDATE}, error);
+}
+static bool drop_property(Frame *frame, Error *error) {
+    return change_property(frame, (PropertyChange){PROPERTY_DROP}, error);
 }
 
 static bool set_session_context(Frame *frame, Error *error) {
     enum { MOST_KEYS = 1024 };
     Session *session = frame->session;
-    const char *key = string_parameter(frame, 0);
+    const char *key = frame_string(frame, 0);
     if (!key)
         return bad_argument(frame, "a key", error);
     if (!session->context_values)
@@ -101,6 +120,26 @@ static const char help_text[] =
                              "SELECT value + IIF(ordinal < COUNT(*) OVER (), NCHAR(10), N'') AS Text "
                              " FROM STRING_SPLIT(@text, NCHAR(10), 1) ORDER BY ordinal";
 
+static const char help[] = NEEDS_OBJECT(
+    "@objname") "SET NOCOUNT ON; DECLARE @id int = OBJECT_ID(@objname); "
+                "SELECT name AS Name, SCHEMA_NAME(schema_id) AS Owner, LOWER(REPLACE(type_desc, '_', ' ')) AS Type, "
+                "create_date AS Created_datetime FROM sys.objects WHERE object_id = @id; "
+                "IF EXISTS (SELECT * FROM sys.columns WHERE object_id = @id) "
+                "SELECT name AS Column_name, TYPE_NAME(user_type_id) AS Type, IIF(is_computed = 1, 'yes', 'no') AS "
+                "Computed, "
+                "max_length AS Length, precision AS Prec, scale AS Scale, IIF(is_nullable = 1, 'yes', 'no') AS "
+                "Nullable, "
+                "collation_name AS Collation FROM sys.columns WHERE object_id = @id ORDER BY column_id; "
+                "IF EXISTS (SELECT * FROM sys.parameters WHERE object_id = @id) "
+                "SELECT name AS Parameter_name, TYPE_NAME(user_type_id) AS Type, max_length AS Length, precision AS "
+                "Prec, "
+                "scale AS Scale, parameter_id AS Param_order FROM sys.parameters WHERE object_id = @id ORDER BY "
+                "parameter_id";
+
+#define PROPERTY_LEVELS                                                                                                \
+    "@level0type varchar(128) = NULL, @level0name sysname = NULL, @level1type varchar(128) = NULL, "                   \
+    "@level1name sysname = NULL, @level2type varchar(128) = NULL, @level2name sysname = NULL"
+
 static const SystemProcedure procedures[] = {
     {"sp_executesql", .run = execute_sql},
     {"sp_prepare", .run = prepare_sql},
@@ -112,6 +151,17 @@ static const SystemProcedure procedures[] = {
     {"sp_procoption", "@ProcName nvarchar(776), @OptionName varchar(35), @OptionValue varchar(12)", "",
      set_procedure_option},
     {"sp_set_session_context", "@key sysname, @value sql_variant, @read_only bit = 0", "", set_session_context},
+    {"sp_addextendedproperty", "@name sysname, @value sql_variant = NULL, " PROPERTY_LEVELS, "", add_property},
+    {"sp_updateextendedproperty", "@name sysname, @value sql_variant = NULL, " PROPERTY_LEVELS, "", update_property},
+    {"sp_dropextendedproperty", "@name sysname, " PROPERTY_LEVELS, "", drop_property},
+    {"sp_getapplock",
+     "@Resource nvarchar(255), @LockMode varchar(32), @LockOwner varchar(32) = 'Transaction', "
+     "@LockTimeout int = NULL, @DbPrincipal sysname = 'public'",
+     "", get_application_lock},
+    {"sp_releaseapplock",
+     "@Resource nvarchar(255), @LockOwner varchar(32) = 'Transaction', @DbPrincipal sysname = 'public'", "",
+     release_application_lock},
+    {"sp_help", "@objname nvarchar(776)", help},
     {"sp_helptext", "@objname nvarchar(776)", help_text},
     {"sp_refreshview", "@viewname nvarchar(776)", "", refresh_module},
     {"sp_refreshsqlmodule", "@name nvarchar(776)", "", refresh_module},

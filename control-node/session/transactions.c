@@ -1,6 +1,7 @@
 /* transactions.c: see transactions.h. */
 #include "control-node/session/transactions.h"
 
+#include "control-node/session/application_locks.h"
 #include "control-node/session/cursors.h"
 #include "control-node/session/scalars.h"
 
@@ -27,6 +28,7 @@ void session_begin_implicitly(Frame *frame) {
 static void note_end(Session *session, TransactionEvent event) {
     session->transaction_count = 0;
     session->doomed = false;
+    application_locks_end_transaction(session);
     announce(session, event);
 }
 

@@ -3,7 +3,9 @@
 
 #include "common/types/calendar.h"
 #include "control-node/session/built_ins.h"
+#include "control-node/session/messages.h"
 #include "control-node/session/scalars.h"
+#include "control-node/session/transactions.h"
 
 static void sleep_unless_cancelled(Session *session, int64_t ticks) {
     struct timespec deadline;
@@ -33,19 +35,40 @@ bool run_waitfor(Frame *frame, const AstStatement *statement, Error *error) {
     return true;
 }
 
+static bool report_identity(Frame *frame, const char *name, Error *error) {
+    Transaction *transaction = frame->session->transaction;
+    AstName parsed;
+    const Object *table =
+        parse_name(&frame->scratch, text_of(name), &parsed) ? transaction_resolve(transaction, parsed) : NULL;
+    if (!table || table->kind != OBJECT_TABLE)
+        return error_set(error, ERR_NO_TABLE_FOR_DBCC, "There is no table '%s'.", name);
+    if (!table->table.identity)
+        return error_set(error, ERR_NO_IDENTITY_TO_RESEED, "'%s' has no IDENTITY column.", name);
+    Int128 last;
+    Value value = transaction_last_number(transaction, table, &last) ? (Value){.wide = last} : NULL_VALUE;
+    if (!ast_option(frame->instruction->statement->options, "NO_INFOMSGS"))
+        frame_inform(frame, "The current identity value is %s.",
+                     value_display(&frame->scratch, type_decimal(38, 0), value));
+    return true;
+}
+
 static bool check_identity(Frame *frame, AstExprs args, Error *error) {
-    const char *table, *action = "NORESEED";
+    const char *table, *action = "RESEED";
     Value last = NULL_VALUE;
-    if (args.count < 1 || args.count > 3)
-        return error_set(error, ERR_BAD_DBCC, "DBCC CHECKIDENT takes a table, and then RESEED and a number.");
-    if (!frame_evaluate_string(frame, args.items[0], &table, error) ||
+    if ((args.count > 0 && !frame_evaluate_string(frame, args.items[0], &table, error)) ||
         (args.count > 1 && !frame_evaluate_string(frame, args.items[1], &action, error)) ||
         (args.count > 2 && !frame_evaluate_as(frame, args.items[2], type_of(TYPE_BIGINT), &last, error)))
         return false;
-    if (last.is_null || !names_equal(action, "RESEED"))
-        return error_set(error, ERR_NOT_SUPPORTED, "Sixty supports DBCC CHECKIDENT only with RESEED and a number.");
+    bool reseeds = names_equal(action, "RESEED");
+    if (args.count < 1 || args.count > (reseeds ? 3 : 2) || !(reseeds || names_equal(action, "NORESEED")))
+        return error_set(error, ERR_BAD_DBCC,
+                         "DBCC CHECKIDENT takes a table, and then NORESEED, or RESEED and a number.");
+    if (reseeds && frame->session->doomed)
+        return session_refuse_doomed(error);
     statement_begin(frame);
-    return statement_end(frame, command_reseed(&frame->command, table, last.integer, error), error);
+    bool ok = (!reseeds || command_reseed(&frame->command, table, last.is_null ? NULL : &last.integer, error)) &&
+              report_identity(frame, table, error);
+    return statement_end(frame, ok, error);
 }
 
 bool run_dbcc(Frame *frame, const AstStatement *statement, Error *error) {

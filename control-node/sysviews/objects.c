@@ -72,6 +72,51 @@ static void synonyms(Rows *rows, const Object *object) {
         ROW(rows, OBJECT_VALUES(rows, listed), string(object->definition));
 }
 
+static bool still_has(Rows *rows, const Object *object, const ObjectProperty *property) {
+    if (property->subject == PROPERTY_OF_OBJECT || property->subject == PROPERTY_OF_PARAMETER)
+        return true;
+    ListedObjects listed = listed_with(rows->arena, object);
+    if (property->subject == PROPERTY_OF_COLUMN)
+        return table_column_position(&object->table, property->member_id) >= 0;
+    FOR_EACH (index, object->table.indexes)
+        if (property->subject == PROPERTY_OF_INDEX && index->id == property->member_id)
+            return true;
+    FOR_EACH (entry, listed)
+        if (property->subject == PROPERTY_OF_CONSTRAINT && entry->id == property->member_id)
+            return true;
+    return false;
+}
+
+static void properties_of(Rows *rows, const Object *object) {
+    static const char *const classes[] = {"DATABASE", "OBJECT_OR_COLUMN", "PARAMETER", "SCHEMA", [6] = "TYPE", "INDEX"};
+    FOR_EACH (property, object->properties) {
+        int class = property->subject == PROPERTY_OF_PARAMETER ? 2 : property->subject == PROPERTY_OF_INDEX ? 7 : 1;
+        int64_t major = object->id, minor = property->member_id;
+        if (property->subject == PROPERTY_OF_CONSTRAINT)
+            major = minor, minor = 0;
+        else if (object->kind == OBJECT_DATABASE)
+            class = 0, major = 0;
+        else if (object->kind == OBJECT_SCHEMA)
+            class = 3, major = schema_number(object);
+        else if (object->kind >= OBJECT_ALIAS_TYPE)
+            class = 6, major += USER_TYPE_OFFSET;
+        if (still_has(rows, object, property))
+            ROW(rows, number(class), string(classes[class]), number(major), number(minor), string(property->name),
+                property->value.size ? (Value){.text = property->value} : NULL_VALUE);
+    }
+}
+
+static void extended_properties(Rows *rows) {
+    properties_of(rows, transaction_object(rows->transaction, rows->database->id));
+    ObjectList schemas = stored_schemas(rows);
+    FOR_EACH (schema, schemas) {
+        properties_of(rows, *schema);
+        ObjectList objects = transaction_children(rows->transaction, (*schema)->id, rows->arena);
+        FOR_EACH (object, objects)
+            properties_of(rows, *object);
+    }
+}
+
 static void sequences(Rows *rows, const Object *object) {
     if (object->kind != OBJECT_SEQUENCE)
         return;
@@ -238,6 +283,6 @@ const SystemView OBJECT_VIEWS[] = {
      foreign_keys},
     {"triggers", "name:S object_id:i parent_class:t parent_class_desc:S parent_id:i type:c type_desc:S create_date:d "
                  "modify_date:d is_ms_shipped:b is_disabled:b is_not_for_replication:b is_instead_of_trigger:b"},
-    {"extended_properties", "class:t class_desc:S major_id:i minor_id:i name:S value:v"},
+    {"extended_properties", "class:t class_desc:S major_id:i minor_id:i name:S value:v", .fill = extended_properties},
     {0},
 };
