@@ -1,5 +1,5 @@
 /* word_index.h: numbers distinct 64-bit words from 0, in the order that they first come.
- * It is a plain array while the words are known to be small, and otherwise a hash table with linear probing. */
+ * It is a plain array while the words are known to be small, and otherwise a hash table. */
 #pragma once
 #include "common/base/arena.h"
 #include "common/vector/buffer.h"
@@ -13,9 +13,10 @@ typedef struct {
     bool direct;
     bool mostly_new;  /* the last words that were added */
     uint64_t highest; /* no word above it is added */
-    uint32_t shift;
+    uint32_t shift, id_mask;
     size_t slot_count, slot_capacity;
-    uint32_t *slots;        /* an id plus 1, or 0 */
+    uint32_t *slots; /* an id plus 1, or 0. A hash table has some bits of the hash above `id_mask`. */
+    void *slot_memory;
     BUFFER(uint64_t) words; /* by id plus 1 */
     Budget *budget;
 } WordIndex;
