@@ -78,7 +78,7 @@ class Crashes(unittest.TestCase):
         self.assertEqual(self.warehouse.status()["state"], "paused")
         self.assertFalse(any(map(alive, nodes)))
         self.assertEqual(rows(self.session, "SELECT 1"), [(1,)])
-        with self.assertRaisesRegex(pymssql.Error, "42108"):
-            totals(self.session)
+        with self.warehouse.client() as client:
+            self.assertEqual(client.run("SELECT MAX(n) FROM hashed").errors[0][0], 42108)
         self.warehouse.run("resume")
         self.assert_whole(self.session)
