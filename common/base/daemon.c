@@ -14,6 +14,7 @@
 enum {
     LARGEST_REUSED_BLOCK = 32 << 20, /* the most that glibc allows */
     HEAP_GROWTH_BYTES = 4 << 20,
+    KEPT_WHEN_IDLE_KIB = 96 << 10,
     IDLE_PERIOD_MS = 8000,
     IDLE_CLOCK_TICKS = CLOCKS_PER_SEC / 50, /* a period with less processor time than this was idle */
 };
@@ -75,9 +76,16 @@ bool daemon_told_to_stop(uint32_t wait_ms) {
     return sigtimedwait(&signals, NULL, &(struct timespec){wait_ms / 1000, wait_ms % 1000 * 1000000L}) > 0;
 }
 
+static bool holds_much_memory(void) {
+    g_autofree char *status = NULL;
+    const char *line =
+        g_file_get_contents("/proc/self/status", &status, NULL, NULL) ? strstr(status, "RssAnon:") : NULL;
+    return !line || strtol(line + strlen("RssAnon:"), NULL, 10) > KEPT_WHEN_IDLE_KIB;
+}
+
 void daemon_serve(void) {
     for (clock_t before = clock(); !daemon_told_to_stop(IDLE_PERIOD_MS); before = clock())
-        if (clock() - before < IDLE_CLOCK_TICKS)
+        if (clock() - before < IDLE_CLOCK_TICKS && holds_much_memory())
             malloc_trim(0);
 }
 

@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <event2/listener.h>
+#include <netinet/tcp.h>
 
 #include "common/base/log.h"
 #include "common/net/link_state.h"
@@ -9,6 +10,8 @@
 static struct sockaddr_in loopback(uint16_t port) {
     return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }
+
+void socket_skip_pacing(int socket) { setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno")); }
 
 Network *network_new(Loop *loop, const char *secret, uint32_t node, LinkHandlers handlers) {
     Network *network = g_new(Network, 1);
@@ -35,6 +38,7 @@ bool network_listen(Network *network, uint16_t *port, Error *error) {
     if (!network->listener ||
         getsockname(evconnlistener_get_fd(network->listener), (struct sockaddr *)&address, &size) != 0)
         return error_set(error, ERR_SETUP, "Cannot listen for other nodes: %s.", g_strerror(errno));
+    socket_skip_pacing(evconnlistener_get_fd(network->listener));
     *port = ntohs(address.sin_port);
     return true;
 }
@@ -44,6 +48,7 @@ Link *network_connect(Network *network, uint16_t port) {
     int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (descriptor < 0)
         log_line("Cannot make a socket: %s.", g_strerror(errno));
+    socket_skip_pacing(descriptor);
     bool begun = connect(descriptor, (struct sockaddr *)&address, sizeof address) == 0 || errno == EINPROGRESS;
     Link *link = link_new(network, descriptor, false);
     if (!begun)

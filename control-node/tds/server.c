@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
+#include "common/net/link.h"
 #include "control-node/tds/conversation.h"
 #include "control-node/tds/login.h"
 
@@ -131,6 +132,8 @@ static struct evconnlistener *listen_on(struct event_base *base, const TdsOption
     if (!listener)
         error_set(error, ERR_SETUP, "Cannot listen on %s, port %u: %s. Choose another with --port.", options->address,
                   options->port, g_strerror(errno));
+    else if (address.sin_addr.s_addr == htonl(INADDR_LOOPBACK))
+        socket_skip_pacing(evconnlistener_get_fd(listener));
     return listener;
 }
 

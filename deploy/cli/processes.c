@@ -33,6 +33,8 @@ static char *program_of(uint32_t daemon) {
 /* The child gets a session of its own and none of our descriptors, so no terminal or pipe is tied to it. */
 static int spawn(pid_t *pid, char **arguments, const char *log) {
     g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "SIXTY_PASSWORD");
+    /* A heap of huge pages takes far fewer faults and address misses. glibc offers this only at start-up. */
+    environment = g_environ_setenv(environment, "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", false);
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&files);
