@@ -30,10 +30,6 @@ MUST_CHECK bool network_listen(Network *network, uint16_t *port, Error *error);
 /* Returns at once, with a reference. What is sent meanwhile waits for the handshake; a failure closes the link. */
 Link *network_connect(Network *network, uint16_t port);
 
-/* For a loopback socket that is not yet connected, or that listens. Where the system's default is BBR, its pacing
- * halves the speed of a burst. */
-void socket_skip_pacing(int socket);
-
 /* Closes every link. Halt the loop first. */
 void network_free(Network *network);
 

@@ -6,6 +6,7 @@
 
 #include "common/base/log.h"
 #include "common/net/link_state.h"
+#include "common/net/socket.h"
 
 static struct sockaddr_in loopback(uint16_t port) {
     return (struct sockaddr_in){.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};

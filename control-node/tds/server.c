@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "common/net/link.h"
+#include "common/net/socket.h"
 #include "control-node/tds/conversation.h"
 #include "control-node/tds/login.h"
 
