@@ -7,6 +7,7 @@
 
 enum {
     KEYS_PER_BLOOM_WORD = 2,
+    MOST_SIEVED_KEYS = SIEVE_BITS / 8,
     SMALL_BITS = 1 << 18, /* stays in the first-level cache, and costs nothing to clear */
     SHARED_BITMAP_BITS = 1 << 25,
 };
@@ -40,6 +41,15 @@ static void fill_bloom(KeyFilter *filter, Arena *arena, const int64_t *keys, uin
     filter->bloom = (Bloom){words, shift};
 }
 
+static void fill_sieve(KeyFilter *filter, Arena *arena, const Vector *keys) {
+    uint64_t *sieve = NEW_ARRAY(arena, uint64_t, SIEVE_BITS / 64);
+    for (size_t i = 0; i < keys->count; i++) {
+        uint64_t bit = (uint64_t)keys->integers[i] % SIEVE_BITS;
+        sieve[bit / 64] |= (uint64_t)1 << bit % 64;
+    }
+    filter->sieve = sieve;
+}
+
 const KeyFilter *key_filter_new(Arena *arena, const Vector *keys, bool keeps_nulls, bool shared) {
     KeyFilter *filter = NEW(arena, KeyFilter);
     *filter = (KeyFilter){.keeps_nulls = keeps_nulls, .ranged = keys->rep == REP_INT, .key_count = keys->count};
@@ -51,6 +61,9 @@ const KeyFilter *key_filter_new(Arena *arena, const Vector *keys, bool keeps_nul
     keys = key_bounded(arena, keys);
     filter->min = keys->bounded ? keys->min : 0;
     filter->max = keys->bounded ? keys->max : 0;
+    if (code_kernels()->sieves_quickly && keys->count <= MOST_SIEVED_KEYS &&
+        (uint64_t)filter->max - (uint64_t)filter->min >= SIEVE_BITS)
+        fill_sieve(filter, arena, keys);
     if (bitmap_pays((uint64_t)filter->max - (uint64_t)filter->min, keys->count, shared))
         fill_bitmap(filter, arena, keys);
     else

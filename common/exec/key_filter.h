@@ -10,6 +10,7 @@ typedef struct {
     int64_t min, max;
     const uint64_t *bitmap; /* if ranged and dense: bit `key - min` is set for exactly the keys; a zero word follows */
     Bloom bloom;            /* otherwise */
+    const uint64_t *sieve;  /* of a few integers, where that is a quick first test: bit `key % SIEVE_BITS` of each */
     uint32_t key_count;     /* with duplicates */
 } KeyFilter;
 

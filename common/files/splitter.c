@@ -84,7 +84,8 @@ static void find_marks(Splitter *splitter) {
     memset(splitter->text + size, 0, SPLITTER_SLACK);
     uint64_t *mask = BUFFER_RESERVE(splitter->mask, mask_words(size) + 1, splitter->budget);
     code_kernels()->test_set((Codes){(const uint8_t *)splitter->text, 1}, size, &(CodeSet){{0, 255}, wanted}, mask);
-    uint32_t *marks = BUFFER_RESERVE(splitter->marks, count_bits(mask, mask_words(size)) + 9, splitter->budget);
+    uint32_t *marks =
+        BUFFER_RESERVE(splitter->marks, count_bits(mask, mask_words(size)) + SELECT_SLACK, splitter->budget);
     marks[code_kernels()->select(mask, (Rows){.count = size}, marks)] = size;
     splitter->next_mark = 0;
     splitter->ascii = is_ascii(splitter->text, size);

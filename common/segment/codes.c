@@ -40,6 +40,13 @@ static void test_difference(Codes a, Codes b, uint32_t count, CodeRange range, u
         put_bit(mask, i, in_range(code_at(a, i) - code_at(b, i), range));
 }
 
+static void test_sieve(Codes codes, uint32_t count, CodeSieve sieve, uint64_t *mask) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bit = (code_at(codes, i) + sieve.offset) % SIEVE_BITS;
+        put_bit(mask, i, sieve.bits[bit / 64] >> bit % 64 & 1);
+    }
+}
+
 static uint32_t select_rows(const uint64_t *mask, Rows rows, uint32_t *out) {
     uint32_t count = 0;
     for (size_t word = 0; word < mask_words(rows.count); word++)
@@ -48,8 +55,31 @@ static uint32_t select_rows(const uint64_t *mask, Rows rows, uint32_t *out) {
     return count;
 }
 
-const CodeKernels PORTABLE_KERNELS = {unpack32,   unpack64,        test_range, test_set,
-                                      test_bloom, test_difference, select_rows};
+const CodeKernels PORTABLE_KERNELS = {unpack32,   unpack64,        test_range,  test_set,
+                                      test_bloom, test_difference, select_rows, test_sieve};
+
+static CodeKernels usable[3];
+static size_t usable_count;
+
+__attribute__((constructor)) static void find_usable_kernels(void) {
+    usable[usable_count++] = PORTABLE_KERNELS;
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2"))
+        return;
+    usable[usable_count++] = AVX2_KERNELS;
+    if (__builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+        usable[usable_count++] = avx512_kernels();
+#endif
+}
+
+const CodeKernels *usable_code_kernels(size_t *count) {
+    *count = usable_count;
+    return usable;
+}
+
+const CodeKernels *code_kernels(void) { return &usable[usable_count - 1]; }
 
 typedef uint16_t UnalignedU16 __attribute__((aligned(1)));
 

@@ -3,7 +3,10 @@
 #pragma once
 #include "common/segment/bytes.h"
 
-enum { READ_SLACK = 16 }; /* bytes that must be readable after any encoded array */
+enum {
+    READ_SLACK = 16,   /* bytes that must be readable after any encoded array */
+    SELECT_SLACK = 64, /* rows that `select` may write after those that it lists */
+};
 
 typedef struct {
     const uint8_t *data;
@@ -78,6 +81,16 @@ typedef struct {
     uint32_t factor, offset;
 } CodeBloom;
 
+/* Passes a code if bit `(code + offset) % SIEVE_BITS` is set. */
+enum { SIEVE_BITS = 16384 };
+typedef struct {
+    const uint64_t *bits;
+    uint32_t offset;
+} CodeSieve;
+
+/* A processor's own prefetching does not run far enough ahead of a kernel, and stops at the end of a page. */
+static inline void look_ahead(const uint8_t *at) { __builtin_prefetch((const void *)((uintptr_t)at + 2048)); }
+
 /* All but `unpack64` take widths of 1 to 4. Each test fills the mask for `count` rows from row 0 of its codes, and
  * leaves the spare bits of the last word 0. */
 typedef struct {
@@ -87,11 +100,18 @@ typedef struct {
     void (*test_set)(Codes codes, uint32_t count, const CodeSet *set, uint64_t *mask);
     void (*test_bloom)(Codes codes, uint32_t count, const CodeBloom *bloom, uint64_t *mask);
     void (*test_difference)(Codes a, Codes b, uint32_t count, CodeRange range, uint64_t *mask); /* of a - b */
-    /* Lists those of `rows` whose bit is set. `out` has room for 8 more than all of them, and may be `rows.list`. */
+    /* Lists those of `rows` whose bit is set. `out` may be `rows.list`. It has room for 8 more than all of them, or
+     * for SELECT_SLACK more than are set. */
     uint32_t (*select)(const uint64_t *mask, Rows rows, uint32_t *out);
+    void (*test_sieve)(Codes codes, uint32_t count, CodeSieve sieve, uint64_t *mask);
+    bool sieves_quickly; /* several times as fast as `test_set` */
 } CodeKernels;
 
-extern const CodeKernels PORTABLE_KERNELS;
+extern const CodeKernels PORTABLE_KERNELS, AVX2_KERNELS;
+CodeKernels avx512_kernels(void);
+
+/* The sets that this processor runs, slowest first. */
+const CodeKernels *usable_code_kernels(size_t *count);
 
 /* The fastest set that this processor runs. */
 const CodeKernels *code_kernels(void);

@@ -2,9 +2,7 @@
  * twin. */
 #include "common/segment/codes.h"
 
-#ifndef __x86_64__
-const CodeKernels *code_kernels(void) { return &PORTABLE_KERNELS; }
-#else
+#ifdef __x86_64__
 #include <immintrin.h>
 
 #define KERNEL static __attribute__((target("avx2,bmi,bmi2,popcnt")))
@@ -20,9 +18,6 @@ const CodeKernels *code_kernels(void) { return &PORTABLE_KERNELS; }
 INLINE __m256i load(const void *at) { return _mm256_loadu_si256(at); }
 INLINE __m256i all(uint32_t value) { return _mm256_set1_epi32((int)value); }
 INLINE uint64_t sign_bits(__m256i lanes) { return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(lanes)); }
-
-/* The processor's own prefetching does not run far enough ahead of these loops, and stops at the end of a page. */
-INLINE void look_ahead(const uint8_t *at) { _mm_prefetch((const char *)((uintptr_t)at + 2048), _MM_HINT_T0); }
 
 /* Eight codes in a row, as 32-bit lanes. */
 INLINE __m256i load_codes(size_t width, const uint8_t *data, size_t row) {
@@ -304,19 +299,17 @@ KERNEL uint32_t select_rows(const uint64_t *mask, Rows rows, uint32_t *out) {
     return !rows.list && set < words * 3 ? select_sparse(mask, rows, out) : select_by_bytes(mask, rows, out);
 }
 
-static const CodeKernels AVX2_KERNELS = {unpack32,   unpack64,        test_range, test_set,
-                                         test_bloom, test_difference, select_rows};
-static const CodeKernels *chosen = &PORTABLE_KERNELS;
+static void test_sieve(Codes codes, uint32_t count, CodeSieve sieve, uint64_t *mask) {
+    PORTABLE_KERNELS.test_sieve(codes, count, sieve, mask);
+}
 
-__attribute__((constructor)) static void choose_kernels(void) {
+const CodeKernels AVX2_KERNELS = {unpack32,   unpack64,        test_range,  test_set,
+                                  test_bloom, test_difference, select_rows, test_sieve};
+
+__attribute__((constructor)) static void list_set_positions(void) {
     for (int byte = 0; byte < 256; byte++)
         for (int bit = 0, count = 0; bit < 8; bit++)
             if (byte >> bit & 1)
                 set_positions[byte][count++] = (uint8_t)bit;
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-        chosen = &AVX2_KERNELS;
 }
-
-const CodeKernels *code_kernels(void) { return chosen; }
 #endif

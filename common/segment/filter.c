@@ -34,7 +34,11 @@ static Test range_test(const Segment *segment, uint64_t low, uint64_t high, bool
 static Test set_test(const Segment *segment, CodeSet set, bool nulls_pass) {
     Test test = test_of(TEST_SET, segment, nulls_pass);
     test.set = set;
-    test.cost = segment->codes.width == 1 ? 0.15 : 1;
+    test.cost = 1;
+    if (segment->codes.width == 1)
+        test.cost = 0.15;
+    else if (segment->codes.width == 2 && set.range.span < SIEVE_BITS && code_kernels()->sieves_quickly)
+        test.cost = 0.3;
     return test;
 }
 
@@ -74,6 +78,16 @@ static Test plan_keys(const Segment *segment, const KeyFilter *keys, bool exact)
     uint64_t skipped = (uint64_t)low - (uint64_t)keys->min;
     CodeRange range = {(uint32_t)(low - segment->min), (uint32_t)(high - low)};
     return set_test(segment, (CodeSet){range, keys->bitmap + skipped / 64, skipped % 64}, keys->keeps_nulls);
+}
+
+static Test plan_sieve(const Segment *segment, const KeyFilter *keys) {
+    if (!keys || !keys->sieve || !segment || segment->encoding != ENCODING_INTEGERS || segment->step != 1 ||
+        segment->codes.width < 2 || segment->codes.width > 4)
+        return (Test){TEST_ALL};
+    Test test = test_of(TEST_SIEVE, segment, keys->keeps_nulls);
+    test.sieve = (CodeSieve){keys->sieve, (uint32_t)segment->min};
+    test.cost = 0.3;
+    return test;
 }
 
 /* a < b is code a - code b < b's min - a's min, and likewise for the other comparisons. */
@@ -223,7 +237,9 @@ bool filter_plan(Filter *filter, FilterContext *context, Error *error) {
     bool names_column = filter->shape != SHAPE_OTHER && filter->shape != SHAPE_ORDERED;
     const Segment *segment = names_column ? segment_of(context, filter->column) : NULL;
     filter->test = (Test){TEST_DECODED};
-    if (filter->shape == SHAPE_KEYS && !filter->keys->filter)
+    if (filter->shape == SHAPE_SIEVE)
+        filter->test = plan_sieve(segment, filter->keys->filter);
+    else if (filter->shape == SHAPE_KEYS && !filter->keys->filter)
         filter->test.kind = TEST_ALL;
     else if (segment && segment->encoding != ENCODING_NULLS)
         filter->test = plan_on_codes(filter, context, segment);

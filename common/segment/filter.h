@@ -12,6 +12,7 @@ typedef enum {
     TEST_RANGE,
     TEST_SET,
     TEST_BLOOM,
+    TEST_SIEVE,
     TEST_DIFFERENCE,
     TEST_DECODED, /* `filter_select` decides */
 } TestKind;
@@ -21,6 +22,7 @@ typedef struct {
     Codes codes, other_codes;
     CodeSet set; /* the others use only its range */
     CodeBloom bloom;
+    CodeSieve sieve;
     const uint8_t *nulls[2]; /* bitmaps, or NULL: these rows pass if `nulls_pass`, whatever their codes */
     bool nulls_pass;
     bool seeks_needles; /* before it decodes */
@@ -37,6 +39,7 @@ typedef enum {
     SHAPE_OTHER,
     SHAPE_ORDERED, /* it can fail or have effects, so it sees only the rows that all before it kept */
     SHAPE_KEYS,
+    SHAPE_SIEVE, /* a rough first test for a key filter, which also has a SHAPE_KEYS */
 } Shape;
 
 /* What a one-column filter gives for each code, kept while segments give their codes the same meaning. */

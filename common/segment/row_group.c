@@ -104,6 +104,7 @@ static bool damaged(Error *error) { return error_set(error, ERR_DAMAGED, "A row 
 
 bool row_group_open(Text packed, Arena *arena, RowGroup *group, Error *error) {
     static const char SLACK[READ_SLACK];
+    __builtin_prefetch(packed.data + packed.size);
     ByteReader reader = byte_reader(packed);
     uint32_t version = (uint32_t)take_number(&reader, 1), flags = (uint32_t)take_number(&reader, 1);
     if (!reader.failed && version != FORMAT_VERSION)

@@ -16,7 +16,7 @@ struct Scanner {
     Sink *output;
     uint32_t output_count;
     FilterContext context;
-    FilterList filters; /* the condition's, then one for each key filter */
+    FilterList filters; /* the condition's, then two for each key filter */
     uint32_t condition_count;
     LIST(Filter *) tests; /* those that this group needs, in the order that they run */
     uint32_t queued;
@@ -37,8 +37,9 @@ static void note(Filter *filter, uint32_t tested, uint32_t kept) {
     filter->tested += tested;
     filter->kept += kept;
     if (filter->keys) {
-        filter->keys->tested += tested;
-        filter->keys->kept += kept;
+        /* What a sieve keeps is counted when the key filter itself tests it. */
+        filter->keys->tested += filter->shape == SHAPE_SIEVE ? tested - kept : tested;
+        filter->keys->kept += filter->shape == SHAPE_SIEVE ? 0 : kept;
     }
 }
 
@@ -78,6 +79,8 @@ static void test_codes(const Test *test, Codes codes, Codes other, uint32_t coun
         kernels->test_range(codes, count, test->set.range, passed);
     else if (test->kind == TEST_SET)
         kernels->test_set(codes, count, &test->set, passed);
+    else if (test->kind == TEST_SIEVE)
+        kernels->test_sieve(codes, count, test->sieve, passed);
     else if (test->kind == TEST_BLOOM)
         kernels->test_bloom(codes, count, &test->bloom, passed);
     else if (test->kind == TEST_DIFFERENCE)
@@ -141,7 +144,11 @@ static bool test_decoded(Scanner *scanner, Filter *filter, Rows rows, uint32_t *
     return true;
 }
 
-static bool is_worth_running(const Filter *filter) { return !filter->keys || column_filter_pays(filter->keys); }
+static bool is_worth_running(const Filter *filter) {
+    if (filter->shape == SHAPE_SIEVE && filter->kept > filter->tested / 7)
+        return false;
+    return !filter->keys || column_filter_pays(filter->keys);
+}
 
 /* Narrows `*rows`, a stretch, to those that pass. Unless all do, they are listed at the end of the queue. */
 static bool filter_stretch(Scanner *scanner, const uint64_t *deleted, Rows *rows, Error *error) {
@@ -165,7 +172,7 @@ static bool filter_stretch(Scanner *scanner, const uint64_t *deleted, Rows *rows
         *rows = (Rows){out, 0, left ? code_kernels()->select(scanner->mask, *rows, out) : 0};
     for (; rows->count && next < scanner->tests.count; next++) {
         Filter *filter = scanner->tests.items[next];
-        if (!is_worth_running(filter))
+        if (!is_worth_running(filter) || filter->shape == SHAPE_SIEVE)
             continue;
         if (filter->test.kind != TEST_DECODED)
             left = test_listed(scanner, &filter->test, *rows, out);
@@ -270,6 +277,8 @@ GroupSink *scanner_start(Scanner *scanner, ColumnFilter *const *filters, uint32_
         LIST_PUSH(&scanner->context.arena, scanner->filters,
                   (Filter){SHAPE_KEYS, .column = keys->column, .keys = keys, .tested = (double)keys->tested,
                            .kept = (double)keys->kept});
+        LIST_PUSH(&scanner->context.arena, scanner->filters,
+                  (Filter){SHAPE_SIEVE, .column = keys->column, .keys = keys});
     }
     scanner->output = output;
     scanner->input.satisfied = output->satisfied;

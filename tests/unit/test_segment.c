@@ -78,8 +78,8 @@ static void check_mask(const CodeKernels *kernels, const uint64_t *mask, const b
 }
 
 static void check_kernels(const CodeKernels *kernels, uint32_t seed) {
-    enum { MOST = 1500, SET_BITS = 4096 };
-    static const uint32_t TOPS[] = {3, 255, 300, 65535, 70000, (1 << 24) - 1, UINT32_MAX};
+    enum { MOST = 1500, SET_BITS = 2 * SIEVE_BITS };
+    static const uint32_t TOPS[] = {3, 255, 300, 20000, 65535, 70000, (1 << 24) - 1, UINT32_MAX};
     SCOPED_ARENA(arena);
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     uint32_t count = 1 + pick(random, MOST), a[MOST], b[MOST], narrow[MOST], top = TOPS[seed % COUNT_OF(TOPS)];
@@ -107,12 +107,17 @@ static void check_kernels(const CodeKernels *kernels, uint32_t seed) {
 
     for (size_t i = 0; i < COUNT_OF(bits); i++)
         bits[i] = any_bits(random);
-    CodeSet set = {{MIN(range.low, INT32_MAX), pick(random, SET_BITS >> pick(random, 9))}, bits, pick(random, 64)};
+    CodeSet set = {{MIN(range.low, INT32_MAX), pick(random, SET_BITS >> pick(random, 12))}, bits, pick(random, 64)};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t offset = a[i] - set.range.low, bit = offset + set.first_bit;
         expected[i] = offset <= set.range.span && bits[bit / 64] >> bit % 64 & 1;
     }
     kernels->test_set(codes, count, &set, mask);
+    check_mask(kernels, mask, expected, count);
+    CodeSieve sieve = {bits, g_rand_int(random)};
+    for (uint32_t i = 0; i < count; i++)
+        expected[i] = bits[(a[i] + sieve.offset) % SIEVE_BITS / 64] >> (a[i] + sieve.offset) % 64 & 1;
+    kernels->test_sieve(codes, count, sieve, mask);
     check_mask(kernels, mask, expected, count);
     CodeBloom bloom = {{(const uint32_t *)bits, 25}, g_rand_int(random), g_rand_int(random)};
     for (uint32_t i = 0; i < count; i++)
@@ -121,10 +126,12 @@ static void check_kernels(const CodeKernels *kernels, uint32_t seed) {
     check_mask(kernels, mask, expected, count);
 }
 
-TEST(the_portable_and_the_fastest_kernels_are_both_right) {
-    for (uint32_t seed = 0; seed < 700; seed++) {
-        check_kernels(&PORTABLE_KERNELS, seed);
-        check_kernels(code_kernels(), seed);
+TEST(every_set_of_kernels_that_runs_here_is_right) {
+    size_t count;
+    const CodeKernels *kernels = usable_code_kernels(&count);
+    for (uint32_t seed = 0; seed < 1400; seed++) {
+        for (size_t i = 0; i < count; i++)
+            check_kernels(&kernels[i], seed);
     }
 }
 
@@ -205,7 +212,7 @@ TEST(statistics_of_shares_and_parts_add_up) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_encoding_gives_back_any_of_its_rows),
-        cmocka_unit_test(the_portable_and_the_fastest_kernels_are_both_right),
+        cmocka_unit_test(every_set_of_kernels_that_runs_here_is_right),
         cmocka_unit_test(any_changed_or_missing_byte_is_noticed),
         cmocka_unit_test(statistics_of_shares_and_parts_add_up),
     };

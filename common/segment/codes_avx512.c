@@ -1,0 +1,154 @@
+/* codes_avx512.c: the kernels that AVX-512 with VBMI2 does much faster, because it can look up 64 bytes in registers
+ * at once, and pack the chosen ones together. Each leaves what it cannot do to its AVX2 twin. */
+#include "common/segment/codes.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define KERNEL static __attribute__((target("avx512f,avx512bw,avx512vl,avx512vbmi,avx512vbmi2,bmi2,popcnt")))
+#define INLINE KERNEL inline __attribute__((always_inline))
+
+enum { PAGE_BITS = 1024, SIEVE_PAGES = SIEVE_BITS / PAGE_BITS }; /* one instruction looks up a page */
+
+INLINE __m512i load(const void *at) { return _mm512_loadu_si512(at); }
+
+INLINE __m512i byte_numbers(void) {
+    return _mm512_setr_epi64(0x0706050403020100, 0x0F0E0D0C0B0A0908, 0x1716151413121110, 0x1F1E1D1C1B1A1918,
+                             0x2726252423222120, 0x2F2E2D2C2B2A2928, 0x3736353433323130, 0x3F3E3D3C3B3A3938);
+}
+
+/* The low 16 bits of 32 codes. */
+INLINE __m512i load_low_halves(size_t width, const uint8_t *at) {
+    look_ahead(at);
+    if (width == 2)
+        return load(at);
+    look_ahead(at + 64);
+    __m512i lanes = _mm512_cvtepu8_epi16(_mm512_castsi512_si256(byte_numbers()));
+    __m512i places = _mm512_add_epi16(_mm512_mullo_epi16(lanes, _mm512_set1_epi16((short)(width * 0x0101))),
+                                      _mm512_set1_epi16(0x0100));
+    __m512i rest = width == 3 ? _mm512_castsi256_si512(_mm256_loadu_si256((const void *)(at + 64))) : load(at + 64);
+    return _mm512_permutex2var_epi8(load(at), places, rest);
+}
+
+INLINE __m512i look_up_page(const uint64_t *table, size_t page, __m512i places) {
+    return _mm512_permutex2var_epi8(load(table + page * 16), places, load(table + page * 16 + 8));
+}
+
+/* The bits of `table` that 64 numbers of 16 bits name, modulo its size. `pages` is 4, 8 or 16. */
+INLINE uint64_t look_up(const uint64_t *table, size_t pages, __m512i first, __m512i second) {
+    __m512i evens = _mm512_add_epi8(byte_numbers(), byte_numbers()), odds = _mm512_or_si512(evens, _mm512_set1_epi8(1));
+    __m512i places = _mm512_permutex2var_epi8(_mm512_srli_epi16(first, 3), evens, _mm512_srli_epi16(second, 3));
+    __m512i lows = _mm512_permutex2var_epi8(first, evens, second),
+            highs = _mm512_permutex2var_epi8(first, odds, second);
+    __m512i found[SIEVE_PAGES];
+#pragma GCC unroll 16
+    for (size_t page = 0; page < pages; page++)
+        found[page] = look_up_page(table, page, places);
+#pragma GCC unroll 4
+    for (size_t left = pages / 2, bit = PAGE_BITS >> 8; left; left /= 2, bit *= 2) {
+        __mmask64 odd = _mm512_test_epi8_mask(highs, _mm512_set1_epi8((char)bit));
+#pragma GCC unroll 8
+        for (size_t i = 0; i < left; i++)
+            found[i] = _mm512_mask_blend_epi8(odd, found[2 * i], found[2 * i + 1]);
+    }
+    return _mm512_test_epi8_mask(found[0],
+                                 _mm512_permutexvar_epi8(lows, _mm512_set1_epi64((int64_t)0x8040201008040201)));
+}
+
+INLINE void set_blocks(size_t pages, const uint8_t *data, size_t words, CodeSet set, uint64_t *mask) {
+    uint64_t table[SIEVE_BITS / 64] = {0};
+    memcpy(table, set.bits + set.first_bit / 64, mask_words(set.first_bit % 64 + set.range.span + 1) * 8);
+    __m512i low = _mm512_set1_epi16((short)set.range.low), span = _mm512_set1_epi16((short)set.range.span);
+    __m512i first_bit = _mm512_set1_epi16((short)(set.first_bit % 64));
+    for (size_t word = 0; word < words; word++, data += 128) {
+        __m512i a = _mm512_sub_epi16(load_low_halves(2, data), low);
+        __m512i b = _mm512_sub_epi16(load_low_halves(2, data + 64), low);
+        uint64_t in_range = _mm512_kunpackd(_mm512_cmple_epu16_mask(b, span), _mm512_cmple_epu16_mask(a, span));
+        mask[word] = in_range & look_up(table, pages, _mm512_add_epi16(a, first_bit), _mm512_add_epi16(b, first_bit));
+    }
+}
+
+KERNEL void test_set(Codes codes, uint32_t count, const CodeSet *set, uint64_t *mask) {
+    uint64_t last_bit = set->first_bit % 64 + (uint64_t)set->range.span;
+    size_t words = count / 64;
+    if (codes.width != 2 || words < 4 || last_bit >= SIEVE_BITS ||
+        (uint64_t)set->range.low + set->range.span > UINT16_MAX)
+        words = 0;
+    else if (last_bit < 4 * PAGE_BITS)
+        set_blocks(4, codes.data, words, *set, mask);
+    else if (last_bit < 8 * PAGE_BITS)
+        set_blocks(8, codes.data, words, *set, mask);
+    else
+        set_blocks(16, codes.data, words, *set, mask);
+    AVX2_KERNELS.test_set(codes_after(codes, words * 64), count - words * 64, set, mask + words);
+}
+
+INLINE void sieve_blocks(size_t width, const uint8_t *data, size_t words, CodeSieve sieve, uint64_t *mask) {
+    __m512i offset = _mm512_set1_epi16((short)sieve.offset);
+    for (size_t word = 0; word < words; word++, data += 64 * width)
+        mask[word] = look_up(sieve.bits, SIEVE_PAGES, _mm512_add_epi16(load_low_halves(width, data), offset),
+                             _mm512_add_epi16(load_low_halves(width, data + 32 * width), offset));
+}
+
+KERNEL void test_sieve(Codes codes, uint32_t count, CodeSieve sieve, uint64_t *mask) {
+    size_t words = codes.width == 1 ? 0 : count / 64;
+    if (codes.width == 2)
+        sieve_blocks(2, codes.data, words, sieve, mask);
+    else if (codes.width == 3)
+        sieve_blocks(3, codes.data, words, sieve, mask);
+    else
+        sieve_blocks(4, codes.data, words, sieve, mask);
+    PORTABLE_KERNELS.test_sieve(codes_after(codes, words * 64), count - words * 64, sieve, mask + words);
+}
+
+/* Always writes `quarters` times 16 rows of a word, and more only for a word that has more. */
+INLINE uint32_t select_consecutive(int quarters, const uint64_t *mask, Rows rows, uint32_t *out) {
+    uint32_t *next = out;
+    __m512i first = _mm512_set1_epi32((int)rows.first);
+    for (size_t word = 0; word < rows.count / 64; word++, first = _mm512_add_epi32(first, _mm512_set1_epi32(64))) {
+        __m512i places = _mm512_maskz_compress_epi8(mask[word], byte_numbers());
+        uint32_t *at = next;
+        next += __builtin_popcountll(mask[word]);
+        for (int done = 0; done < quarters || at < next; done++, at += 16) {
+            _mm512_storeu_si512(at, _mm512_add_epi32(_mm512_cvtepu8_epi32(_mm512_castsi512_si128(places)), first));
+            places = _mm512_alignr_epi32(places, places, 4);
+        }
+    }
+    return (uint32_t)(next - out);
+}
+
+KERNEL uint32_t select_listed(const uint64_t *mask, Rows rows, uint32_t *out) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < rows.count / 64 * 4; i++) {
+        __mmask16 bits = ((const uint16_t *)mask)[i];
+        _mm512_storeu_si512(out + count, _mm512_maskz_compress_epi32(bits, load(rows.list + i * 16)));
+        count += __builtin_popcount(bits);
+    }
+    return count;
+}
+
+KERNEL uint32_t select_rows(const uint64_t *mask, Rows rows, uint32_t *out) {
+    enum { SAMPLED_WORDS = 8 };
+    uint32_t words = rows.count / 64, sampled = 0, count;
+    for (size_t i = 0; words && i < SAMPLED_WORDS; i++)
+        sampled += __builtin_popcountll(mask[words * i / SAMPLED_WORDS]);
+    if (rows.list)
+        count = select_listed(mask, rows, out);
+    else if (sampled < 10 * SAMPLED_WORDS)
+        count = select_consecutive(1, mask, rows, out);
+    else if (sampled < 24 * SAMPLED_WORDS)
+        count = select_consecutive(2, mask, rows, out);
+    else
+        count = select_consecutive(4, mask, rows, out);
+    return count + AVX2_KERNELS.select(mask + words, rows_after(rows, words * 64), out + count);
+}
+
+CodeKernels avx512_kernels(void) {
+    CodeKernels kernels = AVX2_KERNELS;
+    kernels.test_set = test_set;
+    kernels.test_sieve = test_sieve;
+    kernels.select = select_rows;
+    kernels.sieves_quickly = true;
+    return kernels;
+}
+#endif
