@@ -65,19 +65,28 @@ static int compare_by_character(Collation collation, Text a, Text b) {
     return by_length ? by_length : by_accent ? by_accent : by_case;
 }
 
-int text_compare(Collation collation, Text a, Text b) {
+/* The place of the first byte that differs, or `size`. */
+static inline size_t first_difference(const char *a, const char *b, size_t size) {
+    if (size < 8) {
+        uint64_t difference = word_load_short(a, size) ^ word_load_short(b, size);
+        return difference ? (size_t)__builtin_ctzll(difference) / 8 : size;
+    }
+    for (size_t i = 0;; i = MIN(i + 8, size - 8)) {
+        uint64_t difference = word_load(a + i) ^ word_load(b + i);
+        if (difference)
+            return i + (size_t)__builtin_ctzll(difference) / 8;
+        if (i == size - 8)
+            return size;
+    }
+}
+
+/* For texts whose first `i` bytes are the same. */
+static __attribute__((noinline)) int compare_rest(Collation collation, Text a, Text b, size_t i) {
     a = text_trim_end(a);
     b = text_trim_end(b);
     if (collation == COLLATION_BINARY)
         return compare_raw(a, b);
-    size_t shared = MIN(a.size, b.size), i = 0;
-    for (; i + 8 <= shared; i += 8) {
-        uint64_t difference = word_load(a.data + i) ^ word_load(b.data + i);
-        if (difference) {
-            i += (size_t)__builtin_ctzll(difference) / 8;
-            break;
-        }
-    }
+    size_t shared = MIN(a.size, b.size);
     bool case_differs = false;
     for (; i < shared; i++) {
         if (a.data[i] == b.data[i])
@@ -94,7 +103,20 @@ int text_compare(Collation collation, Text a, Text b) {
     return case_differs && !collation_ignores_case(collation) ? compare_by_character(collation, a, b) : 0;
 }
 
+int text_compare(Collation collation, Text a, Text b) {
+    size_t shared = MIN(a.size, b.size), i = first_difference(a.data, b.data, shared);
+    if (i == shared)
+        return a.size == b.size ? 0 : compare_rest(collation, a, b, i);
+    /* A space may be padding, but either way it comes before everything except a control character. */
+    int x = (uint8_t)a.data[i], y = (uint8_t)b.data[i], space = ' ';
+    if (collation != COLLATION_BINARY)
+        x = ASCII_RANKS[x], y = ASCII_RANKS[y], space = ASCII_RANKS[space];
+    return x != y && MIN(x, y) >= space ? x - y : compare_rest(collation, a, b, i);
+}
+
 bool text_equal(Collation collation, Text a, Text b) {
+    if (a.size == b.size && first_difference(a.data, b.data, a.size) == a.size)
+        return true;
     a = text_trim_end(a);
     b = text_trim_end(b);
     if (collation_ignores_accents(collation))
@@ -122,23 +144,46 @@ bool text_equal(Collation collation, Text a, Text b) {
     return text_compare(collation, a, b) == 0;
 }
 
-/* Hashes the bytes with `blur` set in each word, and tells whether they are ASCII. */
-static inline uint64_t hash_words(Text text, uint64_t blur, bool *is_ascii) {
-    uint64_t hash = text.size * UINT64_C(0x9E3779B97F4A7C15), seen = 0, word;
-    if (text.size < 8) {
-        word = word_load_short(text.data, text.size);
-    } else {
-        for (size_t i = 0; i + 8 < text.size; i += 8) {
-            word = word_load(text.data + i);
-            seen |= word;
-            Uint128 product = (Uint128)(hash ^ (word | blur)) * UINT64_C(0xE7037ED1A0B428DB);
-            hash = (uint64_t)product ^ (uint64_t)(product >> 64);
-        }
-        word = word_load(text.data + text.size - 8);
+static inline uint64_t fold_product(uint64_t a, uint64_t b) {
+    Uint128 product = (Uint128)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+enum { BLOCK_BYTES = 48 };
+
+/* Hashes 8 to 48 bytes as six words, repeating the last to fill them, so that no branch depends on the size. */
+static inline __attribute__((always_inline)) uint64_t hash_block(Text block, uint64_t blur, uint64_t *seen) {
+    static const uint64_t KEYS[] = {UINT64_C(0xE7037ED1A0B428DB), UINT64_C(0x8EBC6AF09C88C6E3),
+                                    UINT64_C(0xD1B54A32D192ED03), UINT64_C(0xABC98388FB8FAC03),
+                                    UINT64_C(0x8CB92BA72F3D8DD7), UINT64_C(0xC2B2AE3D27D4EB4F)};
+    uint64_t sum = 0;
+#pragma GCC unroll 3
+    for (size_t i = 0; i < COUNT_OF(KEYS); i += 2) {
+        uint64_t first = word_load(block.data + MIN(8 * i, block.size - 8));
+        uint64_t second = word_load(block.data + MIN(8 * i + 8, block.size - 8));
+        *seen |= first | second;
+        sum += fold_product((first | blur) ^ KEYS[i], (second | blur) ^ KEYS[i + 1]);
     }
-    *is_ascii = word_is_ascii(seen | word);
-    hash = word_mix(hash ^ (word | blur));
-    return hash ^ hash >> 32;
+    return sum;
+}
+
+static __attribute__((noinline)) uint64_t hash_blocks(Text text, uint64_t blur, bool *is_ascii) {
+    uint64_t hash = text.size, seen = 0;
+    for (size_t at = 0; at < text.size; at += BLOCK_BYTES)
+        hash =
+            word_mix(hash) + hash_block((Text){text.data + MIN(at, text.size - BLOCK_BYTES), BLOCK_BYTES}, blur, &seen);
+    *is_ascii = word_is_ascii(seen);
+    return hash;
+}
+
+/* Hashes the bytes with `blur` set in each word, and tells whether they are ASCII. */
+static inline __attribute__((always_inline)) uint64_t hash_words(Text text, uint64_t blur, bool *is_ascii) {
+    if (text.size > BLOCK_BYTES)
+        return hash_blocks(text, blur, is_ascii);
+    uint64_t seen = text.size < 8 ? word_load_short(text.data, text.size) : 0;
+    uint64_t hash = text.size < 8 ? seen | blur : hash_block(text, blur, &seen);
+    *is_ascii = word_is_ascii(seen);
+    return fold_product(hash ^ text.size << 58, UINT64_C(0x9E3779B97F4A7C15));
 }
 
 static __attribute__((noinline)) uint64_t hash_keys(Collation collation, Text text, uint64_t blur) {
@@ -187,6 +232,13 @@ uint64_t bytes_hash(Type type, Text bytes) {
 
 static void write_weights(Text text, uint8_t *prefix, size_t size) {
     size_t used = 0;
+    Text start = {text.data, MIN(text.size, size)};
+    if (text_is_ascii(start)) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < start.size; i++)
+            prefix[i] = ASCII_RANKS[(uint8_t)start.data[i]];
+        return;
+    }
     for (const char *at = text.data, *end = at + text.size; at < end && used < size;) {
         uint8_t rank = ASCII_RANKS[(uint8_t)*at];
         if (rank) {

@@ -12,6 +12,9 @@ const char *collation_name(Collation collation);
 static inline Text text_of(const char *string) { return (Text){string, strlen(string)}; }
 
 static inline Text text_trim_end(Text text) {
+    /* The first space goes without a branch, because prose ends in one too often to predict. */
+    if (text.size)
+        text.size -= text.data[text.size - 1] == ' ';
     while (text.size && text.data[text.size - 1] == ' ')
         text.size -= text.size >= 8 && memcmp(text.data + text.size - 8, "        ", 8) == 0 ? 8 : 1;
     return text;

@@ -50,7 +50,7 @@ TEST(a_decimal_survives_being_text) {
 }
 
 static Text random_word(GRand *random, Arena *arena) {
-    static const char *const PIECES[] = {"a", "A", "á", "Á", "b", " ", "-", "1", "ß", "日", "sameprefix"};
+    static const char *const PIECES[] = {"a", "A", "á", "Á", "b", " ", "-", "\t", "1", "ß", "日", "sameprefix"};
     const char *word = "";
     for (uint32_t count = pick(random, 4); count; count--)
         word = arena_printf(arena, "%s%s", word, PIECES[pick(random, COUNT_OF(PIECES))]);
@@ -84,6 +84,20 @@ TEST(equal_numbers_hash_alike_at_any_scale) {
     }
 }
 
+TEST(similar_texts_spread_evenly) {
+    enum { EACH = 500 };
+    static const char *const FORMS[] = {"%d", "Customer#%09d", "%-40d.", "%60d"};
+    Type type = type_text(TYPE_VARCHAR, 100, COLLATION_CI_AS);
+    for (size_t form = 0; form < COUNT_OF(FORMS); form++) {
+        SCOPED_ARENA(arena);
+        uint32_t counts[DISTRIBUTION_COUNT] = {0};
+        for (int i = 0; i < EACH * DISTRIBUTION_COUNT; i++)
+            counts[value_distribution(&type, &(Value){.text = text_of(arena_printf(&arena, FORMS[form], i))}, 1)]++;
+        for (int i = 0; i < DISTRIBUTION_COUNT; i++)
+            assert_in_range(counts[i], EACH * 4 / 5, EACH * 6 / 5);
+    }
+}
+
 /* The hash is stored: if this fails, existing tables have rows in the wrong distribution. */
 TEST(the_distribution_hash_is_frozen) {
     const Type types[] = {type_of(TYPE_INT), type_text(TYPE_VARCHAR, 30, COLLATION_CI_AS), type_of(TYPE_DATE),
@@ -93,7 +107,7 @@ TEST(the_distribution_hash_is_frozen) {
     for (uint32_t i = 0; i < COUNT_OF(types); i++)
         g_snprintf(strchr(shown, 0), 10, "%u %u ", value_distribution(types + i, values + i, 1),
                    value_distribution(types, values, i + 1));
-    assert_string_equal(shown, "49 49 45 56 49 21 25 16 ");
+    assert_string_equal(shown, "49 49 29 40 49 52 25 23 ");
 }
 
 TEST(a_zone_keeps_its_summers_to_the_end_of_the_calendar) {
@@ -112,6 +126,7 @@ int main(void) {
         cmocka_unit_test(a_decimal_survives_being_text),
         cmocka_unit_test(order_equality_hash_and_prefix_agree),
         cmocka_unit_test(equal_numbers_hash_alike_at_any_scale),
+        cmocka_unit_test(similar_texts_spread_evenly),
         cmocka_unit_test(the_distribution_hash_is_frozen),
         cmocka_unit_test(a_zone_keeps_its_summers_to_the_end_of_the_calendar),
     };

@@ -14,10 +14,7 @@ static Vector *len_kernel(Call *call) {
     int64_t *out;
     Vector *result = call_result(call, REP_INT, &out);
     for (size_t i = 0, rows = call->rows; i < rows; i++) {
-        Text text = texts[i];
-        /* The first space is dropped without a branch, because prose ends in one too often to predict. */
-        text.size -= text.size && text.data[text.size - 1] == ' ';
-        text = text_trim_end(text);
+        Text text = text_trim_end(texts[i]);
         out[i] = (int64_t)(is_plain ? text.size : text_length(vector->type, text));
     }
     return vector_tighten(call->arena, result);
