@@ -31,9 +31,11 @@ typedef struct {
 
 typedef enum {
     ACCESS_READ,
-    ACCESS_READ_LOCKED, /* HOLDLOCK, UPDLOCK, TABLOCKX, XLOCK, SERIALIZABLE */
+    ACCESS_READ_SHARED, /* HOLDLOCK, SERIALIZABLE */
+    ACCESS_READ_LOCKED, /* UPDLOCK, TABLOCKX, XLOCK */
     ACCESS_INSERT,
     ACCESS_CHANGE,
+    ACCESS_NO_WAIT = 16, /* may be added to any of these */
 } Access;
 
 /* Expressions here are SQL text. */

@@ -1,5 +1,5 @@
 /* named.c: what a name in FROM stands for: a CTE, a table, a view or a system view. */
-#include "control-node/binder/binding.h"
+#include "control-node/binder/writing.h"
 #include "control-node/catalog/object.h"
 #include "control-node/parser/names.h"
 #include "control-node/parser/parser.h"
@@ -203,11 +203,37 @@ static bool bind_view(Binder *binder, const BindObject *view, uint32_t line, Row
     return true;
 }
 
-static Access access_of(AstOptions hints) {
+/* Two writers that first shared a lock would deadlock. */
+static Access access_of(const Binder *binder, AstOptions hints) {
+    Access access = ACCESS_READ;
     FOR_EACH (hint, hints)
-        if (name_listed(hint->name, "HOLDLOCK,UPDLOCK,TABLOCKX,XLOCK,SERIALIZABLE,"))
-            return ACCESS_READ_LOCKED;
-    return ACCESS_READ;
+        if (name_listed(hint->name, "UPDLOCK,TABLOCKX,XLOCK,"))
+            access = ACCESS_READ_LOCKED;
+        else if (access == ACCESS_READ && name_listed(hint->name, "HOLDLOCK,SERIALIZABLE,"))
+            access = binder->is_writing ? ACCESS_READ_LOCKED : ACCESS_READ_SHARED;
+    return ast_option(hints, "NOWAIT") ? access | ACCESS_NO_WAIT : access;
+}
+
+/* What is stored for such a column is its value when the row was written. */
+static bool recompute_columns(Binder *binder, const BindObject *object, Rows *rows) {
+    Steps steps = {0};
+    const Expr **row = NULL;
+    for (uint32_t i = 0; object->table && i < object->table->columns.count; i++) {
+        const TableColumn *column = &object->table->columns.items[i];
+        if (!column->is_recomputed)
+            continue;
+        if (!row) {
+            row = RAW_ARRAY(binder->arena, const Expr *, rows->fields.count);
+            for (uint32_t j = 0; j < rows->fields.count; j++)
+                row[j] = rows->fields.items[j].value;
+        }
+        const Expr *value = bind_rule(binder, &steps, object, column->computed_text, row);
+        if (!value || !(value = expr_cast(binder->arena, value, column->type, CAST_IMPLICIT, NULL, binder->error)))
+            return false;
+        rows->fields.items[i].value = steps_compute(binder, &steps, column->name, value);
+    }
+    rows->rel = steps_apply(&steps, rows->rel);
+    return true;
 }
 
 bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObject **object) {
@@ -215,7 +241,7 @@ bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObj
     if (cte)
         return bind_cte(binder, cte, table->line, rows);
 
-    if (!(*object = require_object(binder, table->name, access_of(table->hints), table->line)))
+    if (!(*object = require_object(binder, table->name, access_of(binder, table->hints), table->line)))
         return false;
     if ((*object)->kind == BIND_FUNCTION)
         return bind_fail(binder, table->line, ERR_PARAMETERS_NOT_SUPPLIED,
@@ -223,5 +249,5 @@ bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObj
     if ((*object)->kind == BIND_VIEW)
         return bind_view(binder, *object, table->line, rows);
     *rows = scan_object(binder, *object);
-    return true;
+    return recompute_columns(binder, *object, rows);
 }

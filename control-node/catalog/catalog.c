@@ -201,7 +201,7 @@ static bool create_first_databases(Catalog *catalog, Error *error) {
     static const struct {
         const char *name;
         uint32_t id, schema_id;
-    } databases[] = {{"master", MASTER_ID, 3}, {"tempdb", TEMPDB_ID, 4}, {"dw", FIRST_DATABASE_ID, 6}};
+    } databases[] = {{"master", MASTER_ID, 3}, {"tempdb", TEMPDB_ID, TEMPDB_SCHEMA_ID}, {"dw", FIRST_DATABASE_ID, 6}};
     SCOPED_ARENA(scratch);
     Changes changes = {0};
     int64_t now = object_time_now();
@@ -223,6 +223,31 @@ static bool create_first_databases(Catalog *catalog, Error *error) {
     return committed;
 }
 
+void catalog_drop_objects(Catalog *catalog, const uint32_t *ids, uint32_t count) {
+    Transaction *transaction = transaction_new(catalog, NULL);
+    for (uint32_t i = 0; i < count; i++) {
+        Error error;
+        transaction_statement_begin(transaction);
+        const Object *object = transaction_object(transaction, ids[i]);
+        bool locked = !object || transaction_lock_object(transaction, &object, &error);
+        if (locked && object)
+            transaction_drop(transaction, object);
+        if (!transaction_statement_end(transaction, locked, &error))
+            log_line("A global temporary table stays until the next start: %s", error.message);
+    }
+    transaction_free(transaction);
+}
+
+static void drop_left_global_objects(Catalog *catalog) {
+    SCOPED_ARENA(scratch);
+    LIST(uint32_t) ids = {0};
+    TreeEntries names = tree_list(&scratch, catalog->head, SPACE_NAMES, TEMPDB_SCHEMA_ID);
+    FOR_EACH (entry, names)
+        if (name_is_global((*entry)->key.name))
+            LIST_PUSH(&scratch, ids, (*entry)->id);
+    catalog_drop_objects(catalog, ids.items, ids.count);
+}
+
 Catalog *catalog_open(const char *path, Error *error) {
     Disk *disk = disk_open(path, error);
     if (!disk)
@@ -242,6 +267,7 @@ Catalog *catalog_open(const char *path, Error *error) {
         return NULL;
     }
     tree_assign(&catalog->head, catalog->tip);
+    drop_left_global_objects(catalog);
     return catalog;
 }
 

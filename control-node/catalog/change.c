@@ -48,6 +48,8 @@ static const char *full_name(Transaction *transaction, const Object *object, Are
 const Object *transaction_define(Transaction *transaction, const Object *object) {
     SCOPED_ARENA(scratch);
     const Version *previous = transaction_get(transaction, object->id);
+    if (!previous && object->parent_id == TEMPDB_SCHEMA_ID && name_is_global(object->name))
+        g_array_append_val(transaction->global_ids, object->id);
     Object stamped = *object;
     stamped.modified = object_time_now();
     stamped.created = previous ? previous->object.created : stamped.modified;

@@ -20,16 +20,30 @@ static void take_newer_snapshot(Transaction *transaction) {
     tree_release(before);
 }
 
-/* A transaction that keeps its snapshot may only lock what nobody has changed since. It must still take the parts that
- * a compaction has left, as row ids name them. Inserts need no more than the same definition. */
+static bool has_only_grown(const Version *seen, const Version *now) {
+    SCOPED_ARENA(scratch);
+    PartList added = version_extra_parts(&scratch, now, seen);
+    FOR_EACH (part, added)
+        if ((*part)->n_deletions)
+            return false;
+    return seen->object.table.parts.count + added.count == now->object.table.parts.count;
+}
+
+static bool may_lock(const Version *seen, const Version *now, LockMode mode) {
+    if (!now || now->definition != seen->definition || now->counter != seen->counter)
+        return false;
+    return mode == LOCK_INSERT || now->changes == seen->changes ||
+           (mode == LOCK_UPDATE && !table_checks_keys(&now->object.table) && has_only_grown(seen, now));
+}
+
+/* A transaction that keeps its snapshot may only lock what has not changed since in a way that matters to the lock.
+ * It must still take the parts that a compaction has left, as row ids name them. */
 static bool check_unchanged(Transaction *transaction, uint32_t id, LockRequest request, Error *error) {
     transaction_view(transaction);
     Tree newest = catalog_snapshot(transaction->catalog);
     const Version *seen = snapshot_get(transaction->snapshot, id_key(id)), *now = snapshot_get(newest, id_key(id));
-    bool inserts = request.mode == LOCK_INSERT;
-    bool unchanged = !seen || (now && now->definition == seen->definition && now->counter == seen->counter &&
-                               (inserts || now->changes == seen->changes));
-    if (unchanged && seen && now != seen && !inserts) {
+    bool unchanged = !seen || may_lock(seen, now, request.mode);
+    if (unchanged && seen && now != seen && now->changes == seen->changes && request.mode != LOCK_INSERT) {
         snapshot_set(&transaction->snapshot, id, now);
         LAST(transaction->statements, StatementMark)->stale = true;
     }
@@ -40,22 +54,27 @@ static bool check_unchanged(Transaction *transaction, uint32_t id, LockRequest r
                                   request.name);
 }
 
-static bool lock(Transaction *transaction, uint64_t resource, LockMode mode, const char *name, Error *error) {
-    LockRequest request = {resource, mode, transaction->lock_timeout_ms, name};
+static bool acquire(Transaction *transaction, LockRequest request, Error *error) {
     bool is_new;
     if (!lock_acquire(transaction->locks, request, &is_new, error))
         return false;
     if (transaction_keeps_snapshot(transaction))
-        return (resource & NAME_RESOURCE) || check_unchanged(transaction, resource, request, error);
+        return (request.resource & NAME_RESOURCE) || check_unchanged(transaction, request.resource, request, error);
     if (is_new)
         take_newer_snapshot(transaction);
     return true;
 }
 
+static bool lock(Transaction *transaction, uint64_t resource, LockMode mode, const char *name, Error *error) {
+    return acquire(transaction, (LockRequest){resource, mode, transaction->lock_timeout_ms, name}, error);
+}
+
 static LockMode mode_in_effect(const Transaction *transaction, const Table *table, LockMode mode) {
     if (table->id >= FIRST_TEMPORARY_ID)
         return LOCK_NONE;
-    return mode == LOCK_NONE && transaction->isolation == ISOLATION_SERIALIZABLE ? LOCK_READ : mode;
+    if (transaction->isolation != ISOLATION_SERIALIZABLE)
+        return mode;
+    return mode <= LOCK_READ ? LOCK_READ : LOCK_EXCLUSIVE;
 }
 
 bool transaction_lock(Transaction *transaction, const Table *table, LockMode mode, Error *error) {
@@ -75,11 +94,12 @@ static int by_number(const void *a, const void *b) {
 }
 
 /* In the order of their ids, so that two statements which begin at opposite ends of a key do not deadlock. */
-static bool lock_with_neighbours(Transaction *transaction, const Table *table, LockMode mode, Error *error) {
+static bool lock_with_neighbours(Transaction *transaction, const Table *table, LockMode mode, bool no_wait,
+                                 Error *error) {
     SCOPED_ARENA(scratch);
     LIST(uint32_t) ids = {0};
     LIST_PUSH(&scratch, ids, table->id);
-    if (mode == LOCK_UPDATE) {
+    if (mode >= LOCK_UPDATE) {
         FOR_EACH (key, table->foreign_keys)
             if (key->enforced)
                 LIST_PUSH(&scratch, ids, key->referenced_table_id);
@@ -91,13 +111,14 @@ static bool lock_with_neighbours(Transaction *transaction, const Table *table, L
         qsort(ids.items, ids.count, sizeof *ids.items, by_number);
     }
     FOR_EACH (id, ids)
-        if (!lock(transaction, *id, mode, table->name, error))
+        if (!acquire(transaction, (LockRequest){*id, mode, no_wait ? 0 : transaction->lock_timeout_ms, table->name},
+                     error))
             return false;
     return true;
 }
 
 bool transaction_resolve_locked(Transaction *transaction, ObjectName name, LockMode (*choose)(const Table *),
-                                const Object **object, Error *error) {
+                                bool no_wait, const Object **object, Error *error) {
     const Version *locked = NULL;
     for (bool failed = false; !failed;) {
         int pin_count = (int)transaction->pins->len;
@@ -111,7 +132,7 @@ bool transaction_resolve_locked(Transaction *transaction, ObjectName name, LockM
         /* Nobody has seen this version, so a change to it is no reason to bind again. */
         locked = version_retain(version_of(found));
         g_ptr_array_set_size(transaction->pins, pin_count);
-        failed = !lock_with_neighbours(transaction, &locked->object.table, mode, error);
+        failed = !lock_with_neighbours(transaction, &locked->object.table, mode, no_wait, error);
     }
     version_release(locked);
     return false;

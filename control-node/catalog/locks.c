@@ -55,9 +55,11 @@ void lock_owner_free(LockOwner *owner) {
 }
 
 static uint32_t conflicts_of(LockMode mode) {
-    if (mode == LOCK_READ || mode == LOCK_INSERT)
-        return ~(uint32_t)(mode | LOCK_COMPACT);
-    return mode == LOCK_COMPACT ? ~(uint32_t)(LOCK_READ | LOCK_INSERT) : UINT32_MAX;
+    static const uint32_t shares[] = {[LOCK_READ] = LOCK_READ | LOCK_COMPACT,
+                                      [LOCK_INSERT] = LOCK_INSERT | LOCK_UPDATE | LOCK_COMPACT,
+                                      [LOCK_UPDATE] = LOCK_INSERT,
+                                      [LOCK_COMPACT] = LOCK_READ | LOCK_INSERT};
+    return ~shares[mode];
 }
 
 /* The modes of `other` that `claim` waits for. One who holds the resource already goes ahead of the queue. */
@@ -149,7 +151,7 @@ static bool wait_for_turn(Claim *claim, LockRequest request, Error *error) {
 bool lock_acquire(LockOwner *owner, LockRequest request, bool *is_new, Error *error) {
     g_autoptr(GMutexLocker) guard = g_mutex_locker_new(&owner->locks->mutex);
     Claim *claim = claim_of(owner, request.resource);
-    *is_new = !(claim->held & (request.mode | LOCK_UPDATE | LOCK_EXCLUSIVE));
+    *is_new = !(claim->held & (request.mode | LOCK_EXCLUSIVE | (request.mode == LOCK_INSERT ? LOCK_UPDATE : 0)));
     if (!*is_new)
         return true;
     claim->wanted = request.mode;

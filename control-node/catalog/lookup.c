@@ -55,7 +55,9 @@ static const Object *find_stored(Transaction *transaction, ObjectName name, bool
 }
 
 const Object *transaction_find(Transaction *transaction, ObjectName name) {
-    if (name.name[0] != '#' && name.name[0] != '@')
+    if (name_is_global(name.name))
+        return transaction_find_in(transaction, TEMPDB_SCHEMA_ID, name.name, false);
+    if (!name_is_local(name.name))
         return find_stored(transaction, name, false);
     for (uint32_t i = transaction->scopes->len; i--;) {
         const Object *table =

@@ -20,7 +20,7 @@ typedef enum {
     OBJECT_TABLE_TYPE,
 } ObjectKind;
 
-enum { MASTER_ID = 1, TEMPDB_ID = 2, FIRST_DATABASE_ID = 5 };
+enum { MASTER_ID = 1, TEMPDB_ID = 2, TEMPDB_SCHEMA_ID = 4, FIRST_DATABASE_ID = 5 };
 
 /* Temporary tables and table variables have ids from here up, which are unique only in their session. */
 #define FIRST_TEMPORARY_ID UINT32_C(0x80000000)
@@ -88,6 +88,10 @@ static inline bool object_is_type(const Object *object) {
 }
 
 static inline bool object_is_temporary(const Object *object) { return object->id >= FIRST_TEMPORARY_ID; }
+
+/* A ##name is that of an object in tempdb.dbo which goes with the session that made it. */
+static inline bool name_is_global(const char *name) { return name[0] == '#' && name[1] == '#'; }
+static inline bool name_is_local(const char *name) { return name[0] == '@' || (name[0] == '#' && name[1] != '#'); }
 
 /* The present, for `created` and `modified`. */
 int64_t object_time_now(void);

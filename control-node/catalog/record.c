@@ -78,6 +78,8 @@ static StoredColumn *pack_column(Arena *arena, const TableColumn *column) {
     record->default_name = pack_constraint(arena, column->default_name);
     record->computed_text = (char *)column->computed_text;
     record->persisted = column->persisted;
+    record->is_recomputed = column->is_recomputed;
+    record->alias_type_id = column->alias_type_id;
     record->is_identity = column->is_identity;
     record->is_numeric = column->is_numeric;
     return record;
@@ -100,6 +102,8 @@ static TableColumn unpack_column(UNUSED Arena *arena, const StoredColumn *record
         .default_name = unpack_constraint(record->default_name),
         .computed_text = or_null(record->computed_text),
         .persisted = record->persisted,
+        .is_recomputed = record->is_recomputed,
+        .alias_type_id = record->alias_type_id,
         .is_identity = record->is_identity,
         .is_numeric = record->is_numeric,
     };

@@ -35,6 +35,9 @@ MUST_CHECK bool catalog_commit(Catalog *catalog, Changes *changes, Error *error)
 /* Stores where a counter will stand, durably. Call it with `writing`. */
 MUST_CHECK bool catalog_save_counter(Catalog *catalog, uint32_t id, Int128 number, bool given, Error *error);
 
+/* Drops those of them that exist, each in a transaction of its own. It waits for their writers. */
+void catalog_drop_objects(Catalog *catalog, const uint32_t *ids, uint32_t count);
+
 /* All that a rollback restores. */
 typedef struct {
     Changes changes;
@@ -70,6 +73,7 @@ struct Transaction {
     Tree snapshot; /* what it reads; NULL until it next needs one */
     Work work;
 
+    GArray *global_ids; /* of the ##objects that it has made */
     GArray *savepoints; /* none unless BEGIN was called */
     GArray *statements; /* a StatementMark for each that is running */
     GArray *scopes;     /* the session's own comes first */

@@ -25,6 +25,16 @@ uint64_t table_row_count(const Table *table) {
     return rows;
 }
 
+bool table_checks_keys(const Table *table) {
+    FOR_EACH (index, table->indexes)
+        if (index->unique && index->enforced)
+            return true;
+    FOR_EACH (key, table->foreign_keys)
+        if (key->enforced)
+            return true;
+    return false;
+}
+
 int32_t table_find_column(const Table *table, const char *name) {
     for (uint32_t i = 0; i < table->columns.count; i++)
         if (names_equal(table->columns.items[i].name, name))

@@ -29,8 +29,10 @@ typedef struct {
     ConstraintName default_name;
     const char *computed_text; /* or NULL. Each write stores its value, like any other column's. */
     bool persisted;
-    bool is_identity; /* its table's `identity` has the seed and step */
-    bool is_numeric;  /* a decimal that was declared as `numeric` */
+    bool is_recomputed;     /* its value may change without a write, so readers compute it again */
+    uint32_t alias_type_id; /* or 0 */
+    bool is_identity;       /* its table's `identity` has the seed and step */
+    bool is_numeric;        /* a decimal that was declared as `numeric` */
 } TableColumn;
 typedef LIST(TableColumn) TableColumnList;
 
@@ -119,6 +121,9 @@ const TableStatistics *table_statistics(const Table *table);
 
 /* Exact, less the deleted ones. */
 uint64_t table_row_count(const Table *table);
+
+/* Whether it has an enforced key or foreign key. */
+bool table_checks_keys(const Table *table);
 
 /* These three return a position, or -1. */
 int32_t table_find_column(const Table *table, const char *name);

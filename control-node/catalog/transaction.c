@@ -35,6 +35,7 @@ Transaction *transaction_new(Catalog *catalog, const atomic_bool *cancelled) {
         .catalog = catalog,
         .locks = lock_owner_new(catalog->locks, cancelled),
         .lock_timeout_ms = -1,
+        .global_ids = g_array_new(false, false, sizeof(uint32_t)),
         .savepoints = g_array_new(false, false, sizeof(Savepoint)),
         .statements = g_array_new(false, false, sizeof(StatementMark)),
         .scopes = g_array_new(false, false, sizeof(Scope)),
@@ -61,6 +62,10 @@ void transaction_free(Transaction *transaction) {
     tree_release(transaction->snapshot);
     version_release(transaction->database);
     lock_owner_free(transaction->locks);
+    if (transaction->global_ids->len)
+        catalog_drop_objects(transaction->catalog, (uint32_t *)transaction->global_ids->data,
+                             transaction->global_ids->len);
+    g_array_unref(transaction->global_ids);
     g_free(transaction);
 }
 

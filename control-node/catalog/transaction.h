@@ -79,11 +79,11 @@ ObjectList transaction_dependents(Transaction *transaction, uint32_t id, Arena *
 ObjectList transaction_referencing_tables(Transaction *transaction, const Table *table, Arena *arena);
 
 typedef enum {
-    LOCK_NONE = 0,      /* a plain read. Under SERIALIZABLE it counts as LOCK_READ. */
+    LOCK_NONE = 0,      /* a plain read. Under SERIALIZABLE it counts as LOCK_READ, and a write as LOCK_EXCLUSIVE. */
     LOCK_READ = 1,      /* HOLDLOCK: shares with itself */
-    LOCK_INSERT = 2,    /* an insert that checks no key: shares with itself */
-    LOCK_UPDATE = 4,    /* UPDLOCK, deletes and key checks: shares with nothing */
-    LOCK_EXCLUSIVE = 8, /* TABLOCKX and DDL: likewise */
+    LOCK_INSERT = 2,    /* an insert that checks no key: shares with itself and LOCK_UPDATE */
+    LOCK_UPDATE = 4,    /* deletes and key checks */
+    LOCK_EXCLUSIVE = 8, /* UPDLOCK, TABLOCKX and DDL: shares with nothing */
     LOCK_COMPACT = 16,  /* keeps row ids still: shares with LOCK_READ and LOCK_INSERT */
 } LockMode;
 
@@ -92,9 +92,9 @@ typedef enum {
 MUST_CHECK bool transaction_lock(Transaction *transaction, const Table *table, LockMode mode, Error *error);
 
 /* transaction_resolve, with a table locked in the mode that `choose` gives for it, and as it is after the lock.
- * A lock of LOCK_UPDATE also covers the tables at the other end of its foreign keys. */
+ * A lock of LOCK_UPDATE or more also covers the tables at the other end of its foreign keys. */
 MUST_CHECK bool transaction_resolve_locked(Transaction *transaction, ObjectName name, LockMode (*choose)(const Table *),
-                                           const Object **object, Error *error);
+                                           bool no_wait, const Object **object, Error *error);
 
 /* A statement takes its snapshot after its locks. So bind in a loop, `do bind while (transaction_must_rebind(t))`:
  * this returns true, once, if something that the statement looked up had changed by the time it got a lock. */

@@ -149,6 +149,7 @@ static bool alter_column(Job *job, const Object *table, const AstTableDefinition
     column->type = wanted.type;
     column->nullable = wanted.nullable;
     column->is_numeric = wanted.is_numeric;
+    column->alias_type_id = wanted.alias_type_id;
     column->is_identity = false;
     if (was_identity && !draft_set_identity(job, draft, column, table->numbering.start, table->numbering.step))
         return false;

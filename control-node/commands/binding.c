@@ -23,17 +23,11 @@ const BindObject *bind_object_of(CommandContext *context, const Object *object) 
 }
 
 static LockMode lock_for_read(UNUSED const Table *table) { return LOCK_NONE; }
+static LockMode lock_for_held_read(UNUSED const Table *table) { return LOCK_READ; }
 static LockMode lock_for_change(UNUSED const Table *table) { return LOCK_UPDATE; }
 
-static LockMode lock_for_insert(const Table *table) {
-    FOR_EACH (index, table->indexes)
-        if (index->unique && index->enforced)
-            return LOCK_UPDATE;
-    FOR_EACH (key, table->foreign_keys)
-        if (key->enforced)
-            return LOCK_UPDATE;
-    return LOCK_INSERT;
-}
+static LockMode lock_for_hint(UNUSED const Table *table) { return LOCK_EXCLUSIVE; }
+static LockMode lock_for_insert(const Table *table) { return table_checks_keys(table) ? LOCK_UPDATE : LOCK_INSERT; }
 
 AstName command_full_name(const CommandContext *context, AstName name) {
     AstName own = {NULL, context->own_schema, name.name};
@@ -43,9 +37,11 @@ AstName command_full_name(const CommandContext *context, AstName name) {
 static bool find(BindCatalog *catalog, BindName name, Access access, const BindObject **bound, Error *error) {
     Binding *binding = (Binding *)catalog;
     CommandContext *context = binding->command;
-    LockMode (*choose)(const Table *) = access == ACCESS_READ     ? lock_for_read
-                                        : access == ACCESS_INSERT ? lock_for_insert
-                                                                  : lock_for_change;
+    static LockMode (*const choices[])(const Table *) = {[ACCESS_READ] = lock_for_read,
+                                                         [ACCESS_READ_SHARED] = lock_for_held_read,
+                                                         [ACCESS_READ_LOCKED] = lock_for_hint,
+                                                         [ACCESS_INSERT] = lock_for_insert,
+                                                         [ACCESS_CHANGE] = lock_for_change};
     if (context->nested_rows && strcmp(name.name, AST_NESTED_ROWS) == 0) {
         *bound = context->nested_rows;
         return true;
@@ -54,7 +50,8 @@ static bool find(BindCatalog *catalog, BindName name, Access access, const BindO
     const Object *object;
     if (!binding->takes_locks)
         object = transaction_resolve(context->transaction, name);
-    else if (!transaction_resolve_locked(context->transaction, name, choose, &object, error))
+    else if (!transaction_resolve_locked(context->transaction, name, choices[access & ~ACCESS_NO_WAIT],
+                                         access & ACCESS_NO_WAIT, &object, error))
         return false;
     if (object)
         LIST_PUSH(context->arena, binding->found, object);

@@ -49,7 +49,7 @@ static Candidates weigh(Arena *arena, const Table *table, PartList parts, uint64
     for (uint32_t i = 0; i < parts.count; i++) {
         Candidate candidate = {parts.items[i], deleted[i], parts.items[i]->rows - deleted[i]};
         if (!part_is_deletion(candidate.part) && (candidate.live < FULL_PART_ROWS || candidate.deleted) &&
-            (!largest_rows || candidate.live <= largest_rows))
+            (!largest_rows || candidate.live <= MAX(largest_rows, candidate.deleted)))
             LIST_PUSH(arena, candidates, candidate);
     }
     if (candidates.count)

@@ -5,7 +5,7 @@
 typedef struct {
     /* Beyond what keeps the number of parts logarithmic, it may rewrite this many rows to leave one clean part. */
     uint64_t spare_rows;
-    uint64_t largest_part_rows; /* larger parts are left alone; 0 for no bound */
+    uint64_t largest_part_rows; /* larger parts are left alone until half is deleted; 0 for no bound */
 } CompactionPolicy;
 
 typedef struct {

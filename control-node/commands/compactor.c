@@ -68,7 +68,8 @@ static bool finish(Job *job, Watch *watch, Compaction *compaction) {
     return true;
 }
 
-/* Even a large rewrite begins by getting the lock, as it would be wasted while a writer has the table. */
+/* Even a large rewrite begins by getting the lock, as it would be wasted while a writer has the table.
+ * Where deletes never pause, it keeps the lock, and does only what bounds the table's size. */
 static bool compact(Job *job, Watch *watch, bool quiet) {
     Transaction *transaction = job->transaction;
     transaction_statement_begin(transaction);
@@ -76,7 +77,7 @@ static bool compact(Job *job, Watch *watch, bool quiet) {
     bool ok = !compaction.worthwhile || transaction_lock(transaction, compaction.table, LOCK_COMPACT, job->error);
     if (ok && compaction.worthwhile)
         compaction = choose(job, watch, quiet);
-    if (ok && compaction.worthwhile && compaction.rows > LOCKED_REWRITE_ROWS) {
+    if (ok && compaction.worthwhile && compaction.rows > LOCKED_REWRITE_ROWS && (quiet || !watch->gave_way)) {
         transaction_statement_end(transaction, false, job->error);
         transaction_statement_begin(transaction);
         compaction = choose(job, watch, quiet);

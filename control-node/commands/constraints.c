@@ -109,7 +109,7 @@ static const Object *referenced_table(Job *job, const Object *draft, AstName nam
     if (schema && schema->id == draft->parent_id && names_equal(name.name, draft->name))
         return draft;
     const Object *parent = table_for_change(job, name, ERR_NO_REFERENCED_TABLE);
-    if (parent && object_is_temporary(parent))
+    if (parent && name.name[0] == '#')
         return FAIL_NULL(job, ERR_NO_REFERENCED_TABLE, "A foreign key cannot refer to the temporary table '%s'.",
                          name.name);
     return parent;
@@ -196,7 +196,7 @@ static bool add_foreign_key(Job *job, Object *draft, const AstConstraint *declar
                                                 [AST_CASCADE] = ACTION_CASCADE,
                                                 [AST_SET_NULL] = ACTION_SET_NULL,
                                                 [AST_SET_DEFAULT] = ACTION_SET_DEFAULT};
-    if (object_is_temporary(draft))
+    if (object_is_temporary(draft) || name_is_global(draft->name))
         return true; /* as in SQL Server, which skips them */
     const Object *parent = referenced_table(job, draft, declared->references);
     if (!parent)

@@ -46,7 +46,7 @@ bool text_reads_column(Job *job, const Table *table, const char *text, uint32_t 
 
 static const BindContext *context_for(Job *job, const Object *draft) {
     Binding *binding = binding_new(job->context, false);
-    if (!object_is_temporary(draft))
+    if (!object_is_temporary(draft) && !name_is_global(draft->name))
         binding->context.collation = transaction_object(job->transaction, draft->database_id)->collation;
     return &binding->context;
 }
@@ -102,6 +102,10 @@ bool column_of(Job *job, const Object *draft, const AstColumn *declared, TableCo
     column->is_numeric = strcmp(declared->type.name, "numeric") == 0;
     const Object *alias =
         transaction_find_type(job->transaction, (AstName){NULL, declared->type.schema, declared->type.name});
+    if (alias) {
+        column->alias_type_id = alias->id;
+        column->is_numeric = alias->table.columns.items[0].is_numeric;
+    }
     if (declared->nulls == AST_NULLS_UNSTATED)
         column->nullable = alias ? alias->table.columns.items[0].nullable : strcmp(declared->type.name, "sysname") != 0;
     if (!declared->collation)
@@ -146,26 +150,25 @@ static bool add_declared_column(Job *job, Object *draft, const AstTableDefinitio
            draft_add_column(job, draft, column);
 }
 
-/* The value is stored when the row is written, so it must not depend on when or by whom it is read. */
-static const char *unstable_call_in(const AstExpr *expr) {
+/* A call whose value depends on when or by whom it is made. A user's function may be one. */
+static const char *unstable_call_in(const AstExpr *expr, bool users_too) {
     static const char unstable[] = "GETDATE,GETUTCDATE,SYSDATETIME,SYSUTCDATETIME,SYSDATETIMEOFFSET,CURRENT_TIMESTAMP,"
                                    "CURRENT_DATE,RAND,NEWID,USER,USER_NAME,CURRENT_USER,SESSION_USER,SYSTEM_USER,"
                                    "SUSER_NAME,SUSER_SNAME,HOST_NAME,APP_NAME,DB_NAME,SESSION_CONTEXT,";
     const char *name = expr->kind == AST_CALL ? expr->call->name.name : NULL;
-    if (name && (name[0] == '@' || name_listed(name, unstable)))
+    if (name && (name[0] == '@' || (users_too && expr->call->name.schema) || name_listed(name, unstable)))
         return name;
     name = NULL;
     for (uint32_t i = 0; !name && i < expr->args.count; i++)
-        name = unstable_call_in(expr->args.items[i]);
+        name = unstable_call_in(expr->args.items[i], users_too);
     return name;
 }
 
 static bool type_computed_column(Job *job, Object *draft, const AstColumn *declared) {
-    const char *unstable = unstable_call_in(declared->computed.expr);
-    if (unstable)
-        return FAIL(job, declared->persisted ? ERR_PERSISTED_UNSTABLE : ERR_NOT_SUPPORTED,
-                    "The computed column '%s' cannot call %s, because its value is stored. Use a view.", declared->name,
-                    unstable);
+    const char *unstable = unstable_call_in(declared->computed.expr, !declared->persisted);
+    if (unstable && declared->persisted)
+        return FAIL(job, ERR_PERSISTED_UNSTABLE, "The computed column '%s' cannot be PERSISTED, because it calls %s.",
+                    declared->name, unstable);
     PositionList read = {0};
     list_columns(job->arena, &draft->table, declared->computed.expr, &read);
     FOR_EACH (position, read)
@@ -178,7 +181,8 @@ static bool type_computed_column(Job *job, Object *draft, const AstColumn *decla
         return false;
     TableColumn *column = &draft->table.columns.items[table_find_column(&draft->table, declared->name)];
     column->type = value->type.id == TYPE_NULL ? type_of(TYPE_INT) : value->type;
-    column->nullable &= value->nullable;
+    column->is_recomputed = unstable;
+    column->nullable = unstable || (column->nullable && value->nullable);
     return true;
 }
 

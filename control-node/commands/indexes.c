@@ -48,6 +48,10 @@ static bool set_columns(Job *job, const Object *draft, const AstIndex *declared,
         int32_t position = index_column(job, draft, index, column->name);
         if (position < 0)
             return false;
+        if (index->unique && draft->table.columns.items[position].is_recomputed)
+            return FAIL(job, ERR_KEY_UNSTABLE,
+                        "The computed column '%s' cannot be in a key, as its value may change. Declare it PERSISTED.",
+                        column->name);
         LIST_PUSH(job->arena, index->columns, (IndexColumn){position, column->descending});
     }
     FOR_EACH (name, declared->included) {

@@ -40,7 +40,7 @@ static bool describe_query(Job *job, Object *object) {
     if (!bind_definition_columns(&binding->context, bind_object_of(job->context, object), &columns, job->error))
         return false;
     FOR_EACH (used, binding->found)
-        if (object_is_temporary(*used) && *(*used)->name != '@')
+        if (*(*used)->name == '#')
             return FAIL(job, ERR_VIEW_ON_TEMPORARY, "'%s' cannot read the temporary table '%s'.", object->name,
                         (*used)->name);
     FOR_EACH (column, columns) {

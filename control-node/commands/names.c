@@ -5,14 +5,15 @@
 #include "control-node/parser/names.h"
 
 static bool place_temporary(Job *job, const char *name, Object *object) {
-    if (object->kind != OBJECT_TABLE)
-        return FAIL(job, ERR_NOT_SUPPORTED, "Only tables can be temporary, so '%s' cannot be created.", name);
-    if (name[0] == '#' && name[1] == '#')
-        return FAIL(job, ERR_NOT_SUPPORTED, "Global temporary tables such as '%s' are not supported.", name);
+    if (object->kind != OBJECT_TABLE && object->kind != OBJECT_PROCEDURE)
+        return FAIL(job, ERR_NOT_SUPPORTED, "Only tables and procedures can be temporary, so '%s' cannot be created.",
+                    name);
     object->database_id = TEMPDB_ID;
-    if (!object->parent_id)
-        object->parent_id = transaction_scope_for(job->transaction, name, false);
-    return true;
+    if (name_is_global(name))
+        object->parent_id = TEMPDB_SCHEMA_ID;
+    else if (!object->parent_id)
+        object->parent_id = transaction_scope_for(job->transaction, name, object->kind == OBJECT_PROCEDURE);
+    return job->explaining || transaction_lock_name(job->transaction, object->parent_id, name, job->error);
 }
 
 static bool place_in_schema(Job *job, AstName name, Object *object) {
@@ -37,8 +38,9 @@ static bool name_is_taken(Job *job, const char *name, int32_t number) {
 
 bool place_object(Job *job, AstName name, Object *object, const Object **existing) {
     object->name = object->table.name = name.name;
-    bool temporary = name.name[0] == '#' || name.name[0] == '@';
-    if (!(temporary ? place_temporary(job, name.name, object) : place_in_schema(job, name, object)))
+    bool temporary = name_is_local(name.name);
+    if (!(temporary || name_is_global(name.name) ? place_temporary(job, name.name, object)
+                                                 : place_in_schema(job, name, object)))
         return false;
     *existing = transaction_find_in(job->transaction, object->parent_id, name.name, object_is_type(object));
     if (!temporary && !object_is_type(object) &&

@@ -168,12 +168,12 @@ static bool make_room(Job *job, const Range *target, bool truncates) {
     return !found || delete_range(job, target);
 }
 
-static LockMode lock_for_switch(UNUSED const Table *table) { return LOCK_UPDATE; }
+static LockMode lock_for_switch(UNUSED const Table *table) { return LOCK_EXCLUSIVE; }
 
 static bool switch_rows(Job *job, const Object *table, const AstAlterTable *alter) {
     const Object *other;
     if (!require_known_options(job, alter->table.options, "TRUNCATE_TARGET,WAIT_AT_LOW_PRIORITY,", "SWITCH") ||
-        !transaction_resolve_locked(job->transaction, alter->switch_target, lock_for_switch, &other, job->error))
+        !transaction_resolve_locked(job->transaction, alter->switch_target, lock_for_switch, false, &other, job->error))
         return false;
     if (!other || other->kind != OBJECT_TABLE || other->id == table->id)
         return FAIL(job, ERR_NO_TABLE_TO_ALTER, "There is no other table named '%s'.",

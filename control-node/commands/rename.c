@@ -11,7 +11,7 @@ static bool name_in_use(Job *job, const char *name) {
 }
 
 static bool rename_object(Job *job, const Object *object, const char *new_name) {
-    if (object_is_temporary(object) || new_name[0] == '#' || new_name[0] == '@')
+    if (object->name[0] == '#' || object_is_temporary(object) || new_name[0] == '#' || new_name[0] == '@')
         return FAIL(job, ERR_NOT_SUPPORTED, "A temporary table cannot be renamed, nor made by renaming.");
     if (!require_unbound(job, object, ERR_RENAME_IN_USE) ||
         (!names_equal(object->name, new_name) && !claim_name(job, object->parent_id, new_name, ERR_NEW_NAME_TAKEN)))
@@ -129,7 +129,7 @@ bool run_transfer(Job *job) {
     if (!find_for_change(job, declared->name, false, &object) ||
         (!object && !find_for_change(job, declared->name, true, &object)))
         return false;
-    if (!object || object_is_temporary(object))
+    if (!object || object->name[0] == '#' || object_is_temporary(object))
         return FAIL(job, ERR_NOT_FOUND, "There is no object named '%s' to transfer.",
                     object_name_display(job->arena, declared->name));
     const Object *schema = transaction_find_schema(job->transaction, object->database_id, declared->target.name);

@@ -196,9 +196,39 @@ bool insert_rows(Job *job, const Object *table, InsertRows rows) {
     return !rows.keeps_identity || !table->table.identity || job->explaining || catch_up_identity(job, table->id);
 }
 
+static const AstTable *aliased_in(const AstTable *table, const char *alias) {
+    if (!table || (table->alias && names_equal(table->alias, alias)))
+        return table;
+    const AstTable *found = aliased_in(table->left, alias);
+    return found ? found : aliased_in(table->right, alias);
+}
+
+/* The binder reads its target before it locks it. Locking first saves binding twice, and keeps two SERIALIZABLE writers
+ * from each holding the read lock that the other waits for. */
+static bool lock_target(Job *job) {
+    const AstWrite *write = job->statement->write;
+    const AstTable *target = write->target;
+    FOR_EACH (from, write->from) {
+        const AstTable *aliased = write->target->name.schema ? NULL : aliased_in(*from, write->target->name.name);
+        target = aliased && job->statement->kind != AST_MERGE ? aliased : target;
+    }
+    if (target->kind != AST_TABLE_NAMED)
+        return true;
+    FOR_EACH (cte, write->with)
+        if (!target->name.schema && names_equal(cte->name, target->name.name))
+            return true;
+    BindCatalog *catalog = &job_binding(job)->catalog;
+    Access access = job->statement->kind == AST_INSERT ? ACCESS_INSERT : ACCESS_CHANGE;
+    const BindObject *ignored;
+    return catalog->find(catalog, target->name, ast_option(target->hints, "NOWAIT") ? access | ACCESS_NO_WAIT : access,
+                         &ignored, job->error);
+}
+
 bool run_write(Job *job) {
     if (job->statement->write->is_bulk)
         return run_bulk_insert(job);
+    if (!lock_target(job))
+        return false;
     BoundWrite write;
     do {
         if (!bind_write(&job_binding(job)->context, job->statement, &write, job->error))

@@ -16,7 +16,26 @@ static ObjectType type_of_object(const Object *object) {
     return types[object->kind];
 }
 
-const char *parenthesized(Arena *arena, const char *text) { return text ? arena_printf(arena, "(%s)", text) : NULL; }
+static bool is_enclosed(Text text) {
+    int depth = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        depth += (text.data[i] == '(') - (text.data[i] == ')');
+        if (!depth)
+            return i && i == text.size - 1;
+    }
+    return false;
+}
+
+/* SQL Server shows one pair of parentheses, and a second around a number. */
+const char *parenthesized(Arena *arena, const char *text) {
+    if (!text)
+        return NULL;
+    Text inner = text_of(text);
+    while (is_enclosed(inner))
+        inner = (Text){inner.data + 1, inner.size - 2};
+    bool is_number = strspn(inner.data + (*inner.data == '-'), "0123456789.") + (*inner.data == '-') == inner.size;
+    return arena_printf(arena, is_number ? "((%.*s))" : "(%.*s)", (int)inner.size, inner.data);
+}
 
 static Listed listed_constraint(Arena *arena, const Object *table, ConstraintName name, ObjectType type,
                                 const char *text) {

@@ -11,15 +11,19 @@
 
 #define COLUMN_VALUES(rows, object, column)                                                                            \
     id_of((object)->id), string((column)->name), number((column)->id),                                                 \
-        number(system_type_of((column)->type, (column)->is_numeric).system_id),                                        \
-        number(system_type_of((column)->type, (column)->is_numeric).user_id), number(type_max_bytes((column)->type)),  \
-        number(type_precision((column)->type)), number(type_scale((column)->type)),                                    \
-        string(collation_of((rows)->database, (column)->type)), number((column)->nullable),                            \
-        number(type_rep((column)->type) == REP_TEXT), number((column)->is_identity),                                   \
+        number(system_type_of((column)->type, (column)->is_numeric).system_id), number(user_type_of(column)),          \
+        number(type_max_bytes((column)->type)), number(type_precision((column)->type)),                                \
+        number(type_scale((column)->type)), string(collation_of((rows)->database, (column)->type)),                    \
+        number((column)->nullable), number(type_rep((column)->type) == REP_TEXT), number((column)->is_identity),       \
         number((column)->computed_text != NULL), id_of((column)->default_name.id)
 
 /* A partitioned table has a scheme and a function of its own, which are numbered after it. */
 enum { PRIMARY_DATA_SPACE = 1, SCHEME_OFFSET = 65600 };
+
+static int64_t user_type_of(const TableColumn *column) {
+    return column->alias_type_id ? (int32_t)column->alias_type_id + USER_TYPE_OFFSET
+                                 : system_type_of(column->type, column->is_numeric).user_id;
+}
 
 static void columns(Rows *rows, const Object *object) {
     if (object->kind != OBJECT_ALIAS_TYPE)
@@ -245,6 +249,8 @@ const SystemView TABLE_VIEWS[] = {
     {"pdw_table_distribution_properties", "object_id:i distribution_policy:t distribution_policy_desc:S",
      table_distributions},
     {"pdw_column_distribution_properties", "object_id:i column_id:i distribution_ordinal:t", column_distributions},
+    {"external_tables", "name:S object_id:i schema_id:i type:c type_desc:S create_date:d modify_date:d "
+                        "data_source_id:i file_format_id:i location:s"},
     {"pdw_replicated_table_cache_state", "object_id:i state:S=Ready", replicated_tables},
     {0},
 };

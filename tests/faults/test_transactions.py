@@ -108,6 +108,37 @@ class Transactions(WarehouseTest):
         self.a.must("COMMIT")
         self.assertEqual(numbers(insert.result()), [])
 
+    def test_serializable_writers_take_turns(self) -> None:
+        level = "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE;"
+        self.repeat(50, *[f"{level} UPDATE x SET v += 1 FROM t x WHERE k = 1; INSERT t VALUES (0, 1)"] * 3)
+        self.assertEqual(self.totals(self.a), [30150, 300])
+
+    def test_plain_inserts_run_beside_updates(self) -> None:
+        self.a.must("BEGIN TRAN; INSERT t VALUES (-1, 0)")
+        self.b.must("BEGIN TRAN; INSERT t VALUES (-2, 0); UPDATE t SET v += 1 WHERE k < 2")
+        update = self.blocked(self.a, "UPDATE t SET v += 10 WHERE k < 2; COMMIT")
+        self.b.must("COMMIT")
+        self.assertEqual(numbers(update.result()), [])
+        self.assertEqual(self.totals(self.b), [30002, 32])
+
+    def test_a_snapshot_updates_a_table_that_has_grown(self) -> None:
+        self.a.must("SET TRANSACTION ISOLATION LEVEL SNAPSHOT; BEGIN TRAN; UPDATE t SET v = 1 WHERE k < 2")
+        self.b.must("INSERT t VALUES (0, 100)")
+        self.a.must("UPDATE t SET v += 1 WHERE k < 2; COMMIT")
+        self.assertEqual(self.totals(self.b), [30001, 102])
+
+    def test_lock_hints(self) -> None:
+        self.a.must("BEGIN TRAN; SELECT * FROM u WITH (HOLDLOCK)")
+        self.b.must("SELECT * FROM u WITH (HOLDLOCK)")
+        self.assertEqual(numbers(self.b.run("SELECT * FROM u WITH (UPDLOCK, NOWAIT)")), [1222])
+        self.assertEqual(numbers(self.b.run("DELETE u WITH (NOWAIT)")), [1222])
+
+    def test_a_global_temporary_table_goes_with_its_session(self) -> None:
+        self.a.must("SELECT 7 AS n INTO ##shared")
+        self.assertEqual(self.b.must("UPDATE ##shared SET n += 1; SELECT n FROM ##shared"), [["8"]])
+        self.a.close()
+        wait_until(lambda: self.b.must("SELECT OBJECT_ID('tempdb..##shared')") == [[None]])
+
     def test_counters_go_on_after_a_restart(self) -> None:
         take = "INSERT counted DEFAULT VALUES; SELECT NEXT VALUE FOR s, MAX(id) FROM counted"
         self.a.must("CREATE SEQUENCE s START WITH 1; CREATE TABLE counted (id int IDENTITY)")

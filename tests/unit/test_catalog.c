@@ -30,7 +30,7 @@ static int tear_down(UNUSED void **state) {
 }
 
 static LockMode for_insert(UNUSED const Table *table) { return LOCK_INSERT; }
-static LockMode for_update(UNUSED const Table *table) { return LOCK_UPDATE; }
+static LockMode exclusively(UNUSED const Table *table) { return LOCK_EXCLUSIVE; }
 
 static bool create(Transaction *transaction, const char *name) {
     transaction_statement_begin(transaction);
@@ -45,7 +45,7 @@ static bool write_rows(Transaction *transaction, const char *name, uint64_t rows
     static uint8_t padding[3000];
     const Object *table;
     transaction_statement_begin(transaction);
-    bool locked = transaction_resolve_locked(transaction, (ObjectName){.name = name}, mode, &table, &error);
+    bool locked = transaction_resolve_locked(transaction, (ObjectName){.name = name}, mode, false, &table, &error);
     if (locked) {
         Part written = PART__INIT;
         written.id = transaction_reserve_part(transaction);
@@ -116,7 +116,7 @@ TEST(a_kept_snapshot_conflicts_with_later_commits) {
     assert_int_equal(rows_of(a, "t"), 0);
     assert_true(write_rows(b, "t", 5, for_insert) && create(b, "u"));
     assert_int_equal(rows_of(a, "t"), 0);
-    assert_false(write_rows(a, "t", 1, for_update));
+    assert_false(write_rows(a, "t", 1, exclusively));
     assert_int_equal(error.number, ERR_WRITE_CONFLICT);
     assert_true(create(a, "u"));
     assert_false(transaction_commit(a, &error));
