@@ -116,6 +116,7 @@ struct Rel {
             ColumnList partition;
             OrderList order;
             LIST(WindowFunction) functions;
+            const Expr *cutoff; /* set by the optimizer: a bound on its first column that rows must meet above */
         } window;
         struct {
             OrderList order; /* picks the rows; promises nothing about their order */

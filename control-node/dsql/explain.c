@@ -8,7 +8,7 @@
 
 #include "common/expr/wire.h"
 #include "common/types/collation.h"
-#include "control-node/dsql/explain_sql.h"
+#include "control-node/dsql/explain_operators.h"
 
 typedef struct {
     SqlWriter sql;
@@ -91,7 +91,13 @@ static void location(Explainer *explainer, const char *distribution) {
     end(explainer);
 }
 
-static void on_operation(Explainer *explainer, const char *distribution, bool permanent, const char *statement) {
+static void operators(Explainer *explainer, const PlanStep *step) {
+    element(explainer, "operators", explain_operators(&explainer->sql, step));
+}
+
+/* `step` is NULL for a statement that only creates or drops a table. */
+static void on_operation(Explainer *explainer, const char *distribution, bool permanent, const char *statement,
+                         const PlanStep *step) {
     begin_operation(explainer, "ON");
     begin(explainer, "location");
     attribute(explainer, "permanent", permanent ? "true" : "false");
@@ -103,6 +109,8 @@ static void on_operation(Explainer *explainer, const char *distribution, bool pe
     content(explainer, text_of(statement));
     end(explainer);
     end(explainer);
+    if (step)
+        operators(explainer, step);
     end(explainer);
 }
 
@@ -129,7 +137,8 @@ static void create_temp_table(Explainer *explainer, const PlanStep *step, const 
     end(explainer);
     on_operation(explainer, where_its_table_lies(step), false,
                  arena_printf(arena, "CREATE TABLE [tempdb].[dbo].[%s] (%s)", table,
-                              explain_list(arena, columns, root->n_types, ", ")));
+                              explain_list(arena, columns, root->n_types, ", ")),
+                 NULL);
 }
 
 static void move_cost(Explainer *explainer, const PlanStep *step) {
@@ -168,6 +177,7 @@ static void move_operation(Explainer *explainer, const PlanStep *step, const cha
     element(explainer, "destination_table", explain_bracket(explainer->arena, table));
     if (step->destination == DESTINATION__SHUFFLE)
         shuffle_columns(explainer, step);
+    operators(explainer, step);
     end(explainer);
 }
 
@@ -175,6 +185,7 @@ static void return_operation(Explainer *explainer, const PlanStep *step) {
     begin_operation(explainer, "RETURN");
     location(explainer, where_it_runs(explainer->sql.inlined ? explainer->sql.inlined : step));
     element(explainer, "select", explain_select(&explainer->sql, step));
+    operators(explainer, explainer->sql.inlined ? explainer->sql.inlined : step);
     end(explainer);
 }
 
@@ -189,7 +200,7 @@ static void statement_operation(Explainer *explainer, const PlanStep *step, cons
         statement = arena_printf(arena, "INSERT INTO [tempdb].[dbo].[%s] %s%s", table,
                                  step->is_key_filter ? "/* a key filter, sent to every node */ " : "", select);
     on_operation(explainer, where_it_runs(step), step->destination != DESTINATION__KEEP && !step->is_key_filter,
-                 statement);
+                 statement, step);
 }
 
 static void step_operations(Explainer *explainer, uint32_t index) {
@@ -227,7 +238,8 @@ static void all_operations(Explainer *explainer) {
         if (shows_temp_table(explainer, plan->steps[i]))
             on_operation(explainer, where_its_table_lies(plan->steps[i]), false,
                          arena_printf(explainer->arena, "DROP TABLE [tempdb].[dbo].[%s]",
-                                      explain_temp_name(explainer->arena, i)));
+                                      explain_temp_name(explainer->arena, i)),
+                         NULL);
     end(explainer);
 }
 

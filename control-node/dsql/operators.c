@@ -148,6 +148,7 @@ static Stream lower_sort(Lowering *lowering, const Path *path, ColumnSet needed)
 
 static Stream lower_window(Lowering *lowering, const Path *path, ColumnSet needed) {
     const Rel *rel = path->rel;
+    needed = set_without(lowering->arena, needed, set_of(lowering->arena, rel->columns));
     needed = with_order(lowering, needed, rel->window.order);
     set_add_list(lowering->arena, &needed, rel->window.partition);
     FOR_EACH (function, rel->window.functions)

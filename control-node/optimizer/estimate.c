@@ -3,9 +3,9 @@
 #include <math.h>
 #include <strings.h>
 
-#include "common/expr/evaluate.h"
 #include "common/segment/statistics.h"
 #include "control-node/optimizer/conditions.h"
+#include "control-node/optimizer/sample.h"
 
 static const double UNKNOWN_EQUALITY = 0.05, UNKNOWN_RANGE = 0.3, UNKNOWN_CONDITION = 0.25;
 
@@ -36,9 +36,13 @@ static double most_results(const Expr *expr) {
     return MANY;
 }
 
+double present_values(Planner *planner, ColumnId column) {
+    return fmin(facts_of(planner, column)->distinct, sample_combinations(planner, (ColumnList){&column, 1}));
+}
+
 double estimate_distinct(Planner *planner, const Expr *expr) {
     if (expr->kind == EXPR_COLUMN)
-        return facts_of(planner, expr->column)->distinct;
+        return present_values(planner, expr->column);
     if (expr->is_volatile)
         return MANY;
     bool chooses = expr->kind == EXPR_CASE || expr->kind == EXPR_COALESCE;
@@ -65,22 +69,27 @@ static ColumnList without_twins(Planner *planner, ColumnList columns) {
     return kept;
 }
 
+/* For columns of one origin. */
+static double combinations_of(Planner *planner, ColumnList columns) {
+    double product = 1, most = 1, rows = facts_of(planner, columns.items[0])->origin_rows;
+    FOR_EACH (column, columns) {
+        product = fmin(product * facts_of(planner, *column)->distinct, MANY);
+        most = fmax(most, facts_of(planner, *column)->distinct);
+    }
+    return most > rows / 2 && columns.count > 1 ? fmin(product, rows)
+                                                : fmin(fmin(product, rows), sample_combinations(planner, columns));
+}
+
 double estimate_groups(Planner *planner, ColumnList keys, double rows) {
-    keys = without_twins(planner, keys);
     double groups = 1;
-    for (uint32_t i = 0; i < keys.count; i++) {
-        ColumnFacts first = *facts_of(planner, keys.items[i]);
-        double combinations = 1;
-        bool counted = false;
-        for (uint32_t j = 0; j < keys.count && !counted; j++) {
-            const ColumnFacts *other = facts_of(planner, keys.items[j]);
-            if (other->origin == first.origin) {
-                counted = j < i;
-                combinations = fmin(combinations * other->distinct, MANY);
-            }
+    for (ColumnList rest = without_twins(planner, keys); rest.count;) {
+        ColumnList together = {0}, others = {0};
+        FOR_EACH (key, rest) {
+            bool same = facts_of(planner, *key)->origin == facts_of(planner, rest.items[0])->origin;
+            LIST_PUSH(planner->arena, *(same ? &together : &others), *key);
         }
-        if (!counted)
-            groups = fmin(groups * fmin(combinations, first.origin_rows), MANY);
+        groups = fmin(groups * combinations_of(planner, together), MANY);
+        rest = others;
     }
     return groups >= rows ? fmax(rows * (1 - 0.1 * rows / groups), 1) : distinct_among(groups, rows * 2);
 }
@@ -111,6 +120,15 @@ static bool is_inequality(const Expr *condition) {
            condition->comparison <= COMPARE_GE;
 }
 
+/* A total is compared with zero to guard a division, and with anything else to find the few that stand out. */
+static double unknown_range(Planner *planner, const Expr *condition) {
+    if (!is_column_range(condition) || !type_is_number(condition->args[1]->type) ||
+ !facts_of(planner, condition->args[0]->column)->is_total)
+        return UNKNOWN_RANGE;
+    const Expr *bound = condition->args[1];
+    return value_compare(bound->type, bound->value, (Value){.wide = 0}) == 0 ? 0.8 : 0.05;
+}
+
 static double selectivity(Planner *planner, const Expr *condition) {
     const Expr *const *args = condition->args;
     switch (condition->kind) {
@@ -134,7 +152,7 @@ static double selectivity(Planner *planner, const Expr *condition) {
         if (!is_inequality(condition))
             return equal_share(planner, args[0], args[1]);
         double below = share_below(planner, condition);
-        return below < 0 ? UNKNOWN_RANGE : is_lower_bound(condition) ? 1 - below : below;
+        return below < 0 ? unknown_range(planner, condition) : is_lower_bound(condition) ? 1 - below : below;
     }
     case EXPR_COLUMN:
         return 0.5;
@@ -178,37 +196,6 @@ void note_conditions(Planner *planner, ExprList conditions) {
         if (facts->distinct < MANY)
             facts->distinct = fmax(facts->distinct * share, 1);
     }
-}
-
-/* How many sampled rows meet the conditions, or -1 if they cannot be tried. */
-static int64_t sample_hits(const Rel *table, const TableStatistics *statistics, ExprList conditions) {
-    SCOPED_ARENA(arena);
-    const Expr *all = expr_and(&arena, conditions.items, conditions.count);
-    const Vector **columns = RAW_ARRAY(&arena, const Vector *, table->columns.count);
-    for (uint32_t i = 0; i < table->columns.count; i++) {
-        uint32_t position = table->table.positions.items[i];
-        columns[i] = position == ROW_ID_POSITION
-                         ? vector_constant(&arena, type_of(TYPE_ROW_ID), NULL_VALUE, statistics->sample_rows)
-                         : statistics->columns[position].sample;
-    }
-    all = expr_at_positions(&arena, all, table->columns);
-    Batch *sample = batch_new(&arena, columns, table->columns.count, statistics->sample_rows);
-    uint32_t hits, *rows = RAW_ARRAY(&arena, uint32_t, sample->rows);
-    Error ignored; /* the query itself will raise it, if it reaches such a row */
-    return evaluator_select(evaluator_new(&arena, &all, 1, NULL), sample, rows, &hits, &ignored) ? (int64_t)hits : -1;
-}
-
-double sample_selectivity(Planner *planner, const Rel *table, ExprList conditions) {
-    enum { ENOUGH_HITS = 8 };
-    const TableStatistics *statistics = table_statistics(table->table.table);
-    double guess = estimate_selectivity(planner, conditions), sampled = statistics->sample_rows;
-    int64_t hits = conditions.count && sampled ? sample_hits(table, statistics, conditions) : -1;
-    if (hits < 0)
-        return guess;
-    if (hits >= ENOUGH_HITS || sampled >= statistics->rows)
-        return (double)hits / sampled;
-    /* So few hits only bound the share. */
-    return fmin(fmax(guess, (double)hits / 3 / sampled), ((double)hits * 1.5 + 1) / sampled);
 }
 
 double note_table(Planner *planner, const Rel *table) {

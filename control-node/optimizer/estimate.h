@@ -5,6 +5,9 @@
 /* A count of which nothing is known. */
 #define MANY 1e15
 
+/* Fewer than its facts say, if conditions on other columns have ruled some out. */
+double present_values(Planner *planner, ColumnId column);
+
 double estimate_distinct(Planner *planner, const Expr *expr);
 
 /* How many of `distinct` values turn up in `rows` rows drawn at random. */
@@ -14,9 +17,6 @@ double estimate_groups(Planner *planner, ColumnList keys, double rows);
 
 /* The share of rows that meet the conditions, from their columns' facts. */
 double estimate_selectivity(Planner *planner, ExprList conditions);
-
-/* The same for a REL_TABLE, by trying the conditions on its sample. */
-double sample_selectivity(Planner *planner, const Rel *table, ExprList conditions);
 
 /* Lowers the distinct count of each column that a condition compares with constants. */
 void note_conditions(Planner *planner, ExprList conditions);

@@ -133,12 +133,23 @@ static void add_empty_groups(Rewriter *rewriter, Rel *aggregate, Rel *sets, Colu
     aggregate->inputs.items[0] = both;
 }
 
+static bool has_halves(const Rel *aggregate) {
+    FOR_EACH (call, aggregate->aggregate.calls)
+        if (!call_splits(call))
+            return false;
+    return aggregate->aggregate.keys.count;
+}
+
+/* Each level is a few steps, and its rows are kept, which rules out those that depend on where they are used. */
+static bool suits_levels(Arena *arena, Rel *aggregate) {
+    enum { MOST_LEVELS = 20 };
+    return has_halves(aggregate) && aggregate->aggregate.sets.count <= MOST_LEVELS &&
+           !tree_contains(aggregate, REL_NEWEST) && set_is_empty(tree_outer_columns(arena, aggregate));
+}
+
 /* Leaves every argument a column of the input, and no call that counts rows as such. */
 static void prepare_for_copies(Rewriter *rewriter, Rel *aggregate) {
-    bool splits = true;
-    FOR_EACH (call, aggregate->aggregate.calls)
-        splits &= call_splits(call);
-    if (splits && aggregate->aggregate.keys.count) {
+    if (has_halves(aggregate)) {
         aggregate_twice(rewriter, aggregate);
         return;
     }
@@ -182,6 +193,10 @@ Rel *expand_aggregates(Rewriter *rewriter, Rel *rel) {
         *input = expand_aggregates(rewriter, *input);
     if (rel->kind != REL_AGGREGATE)
         return rel;
+    if (rel->aggregate.sets.count && suits_levels(rewriter->arena, rel)) {
+        aggregate_twice(rewriter, rel);
+        return sets_as_levels(rewriter, rel);
+    }
     if (rel->aggregate.sets.count)
         expand_sets(rewriter, rel);
     return expand_calls(rewriter, rel);

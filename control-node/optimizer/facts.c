@@ -52,6 +52,14 @@ void note_definition(Planner *planner, ColumnId column, const Expr *definition) 
     facts_of(planner, column)->distinct = distinct;
 }
 
+/* Text with few values comes as dictionary codes. */
+double key_cost(Planner *planner, ColumnId column) {
+    enum { FEW_VALUES = 100 };
+    const ColumnFacts *facts = facts_of(planner, column);
+    bool spelled = type_rep(query_type(planner->query, column)) == REP_TEXT && facts->distinct > FEW_VALUES;
+    return spelled ? 15 + 0.5 * facts->bytes : 1;
+}
+
 double bytes_of(Planner *planner, ColumnSet columns) {
     double bytes = 0;
     ColumnList list = set_list(planner->arena, columns);

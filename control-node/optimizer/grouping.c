@@ -12,15 +12,10 @@ typedef struct {
     double partial_bytes;
 } Grouping;
 
-/* Text with few values comes as dictionary codes. Other text is hashed and compared byte by byte. */
 static double keys_cost(Planner *planner, ColumnList keys) {
-    enum { FEW_VALUES = 100 };
     double cost = 0;
-    FOR_EACH (key, keys) {
-        const ColumnFacts *facts = facts_of(planner, *key);
-        bool spelled = type_rep(query_type(planner->query, *key)) == REP_TEXT && facts->distinct > FEW_VALUES;
-        cost += spelled ? 4 + 0.3 * facts->bytes : 1.5;
-    }
+    FOR_EACH (key, keys)
+        cost += key_cost(planner, *key);
     return cost;
 }
 
@@ -54,6 +49,9 @@ static void finish_after_move(Grouping *grouping, Path *input, const Stage *stag
     finish_at(grouping, path_to_control(planner, input), stage);
     if (stage->keys.count)
         finish_at(grouping, path_grouped(planner, input, stage->keys), stage);
+    FOR_EACH (key, stage->keys)
+        if (stage->keys.count > 1 && is_worth_hashing_on(planner, *key))
+            finish_at(grouping, path_grouped(planner, input, (ColumnList){key, 1}), stage);
     /* When every node finishes it for itself, the result need not come back from the control node. */
     if (!grouping->order_shows && stage == &grouping->last)
         finish_at(grouping, path_move(planner, input, DESTINATION__BROADCAST), stage);

@@ -77,9 +77,7 @@ static uint32_t join_smallest_pair(const JoinGraph *graph, const EarlyGroups *ea
             const Unit *left = &units[i], *right = &units[j];
             if (!can_join_somehow(graph, &left, &right))
                 continue;
-            ArenaMark mark = arena_mark(graph->planner->arena);
             double rows = describe_join(graph, left, right).rows;
-            arena_rewind(graph->planner->arena, mark);
             if (!best[0] || rows < fewest) {
                 fewest = rows;
                 best[0] = left;
@@ -115,9 +113,6 @@ static Unit join_in_best_order(const JoinGraph *graph, const EarlyGroups *early,
 
 static Unit search(const JoinGraph *graph, const EarlyGroups *early) {
     Planner *planner = graph->planner;
-    /* The greedy search rewinds the arena, so the facts must not grow while it runs. */
-    if (planner->query->columns.count)
-        facts_of(planner, planner->query->columns.count - 1);
     uint32_t count = graph->leaves.count;
     Unit *units = RAW_ARRAY(planner->arena, Unit, count);
     for (uint32_t i = 0; i < count; i++) {

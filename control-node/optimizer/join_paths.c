@@ -23,21 +23,35 @@ static JoinKind flipped_kind(JoinKind kind) {
     }
 }
 
+/* A key with a narrow range indexes an array, which is a fraction of a hash table's size. */
+static double look_up_cost(const Joiner *joiner, const Path *build, bool flipped) {
+    enum { SLOTS_PER_ENTRY = 8 };
+    double entries = build->placement.kind == PLACE_SPREAD ? build->rows / DISTRIBUTION_COUNT : build->rows;
+    double cost = 0, range = INFINITY;
+    FOR_EACH (key, joiner->join->keys) {
+        const ColumnFacts *facts = facts_of(joiner->planner, key->ids[!flipped]);
+        if (facts->bounded && joiner->join->keys.count == 1)
+            range = (double)facts->max - (double)facts->min;
+        cost += key_cost(joiner->planner, key->ids[!flipped]);
+    }
+    return cost + cache_miss_cost(fmin(entries, range / SLOTS_PER_ENTRY));
+}
+
 static double join_cost(const Joiner *joiner, PlaceKind place, const Path *probe, const Path *build, bool flipped) {
     const JoinSpec *join = joiner->join;
-    bool whole = build->placement.kind != PLACE_SPREAD;
-    double miss = cache_miss_cost(whole ? build->rows : build->rows / DISTRIBUTION_COUNT);
-    double building =
-        placed_cost(joiner->planner, build->placement.kind, build->rows * (5 + 0.25 * build->row_bytes + miss));
-    if (whole && place == PLACE_SPREAD)
+    double look_up = look_up_cost(joiner, build, flipped);
+    double building = build->rows * (3 + 0.4 * build->row_bytes + look_up);
+    if (build->placement.kind != PLACE_SPREAD && place == PLACE_SPREAD)
         building += rebuild_cost(build->rows, build->row_bytes, joiner->planner->memory_bytes);
     /* Unless unmatched probe rows are kept, the build side's key filter drops them in their scan. */
     bool keeps_probe =
         join->kind == JOIN_KIND__FULL || (!flipped && join->kind != JOIN_KIND__INNER && join->kind != JOIN_KIND__SEMI);
     bool stops_at_first = !flipped && !join->conditions.count && join->kind >= JOIN_KIND__SEMI;
     double matches = stops_at_first ? fmin(join->matches, probe->rows) : join->matches;
-    double probing = probe->rows * (keeps_probe ? 2 + miss : 1) + matches * (2 + miss + join->conditions.count);
-    return building + placed_cost(joiner->planner, place, probing + joiner->output->rows);
+    double probing = probe->rows * (keeps_probe ? 1 + look_up : 0.6) + matches * (1 + look_up + join->conditions.count);
+    double fetching = build->placement.kind == PLACE_SPREAD ? 0 : cache_miss_cost(build->rows * build->row_bytes / 64);
+    return placed_cost(joiner->planner, build->placement.kind, building) +
+           placed_cost(joiner->planner, place, probing + joiner->output->rows * (1 + fetching));
 }
 
 /* `sides` are placed so that every match can be found where it lies. */
@@ -151,6 +165,17 @@ static bool offer_following(Joiner *joiner, uint32_t side) {
     return cheapest_fits;
 }
 
+/* Tables are replicated so that joins with them move nothing, and users rely on that. */
+static bool can_stay(const Joiner *joiner) {
+    JoinKind kind = joiner->join->kind;
+    for (uint32_t side = kind != JOIN_KIND__INNER; side < 2 && kind != JOIN_KIND__FULL; side++) {
+        const Path *path = relation_cheapest(joiner->sides[side]);
+        if (path->kind == PATH_LEAF && path->placement.kind == PLACE_REPLICATED && rebuild_cost(path->rows, path->row_bytes, joiner->planner->memory_bytes) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void offer_hashed(Joiner *joiner) {
     bool left_fits = offer_following(joiner, 0), right_fits = offer_following(joiner, 1);
     if (left_fits || right_fits)
@@ -168,7 +193,7 @@ static PlaceKind cheapest_place(const Relation *relation) { return relation_chea
 static void offer_on_nodes(Joiner *joiner) {
     const JoinSpec *join = joiner->join;
     bool inner = join->kind == JOIN_KIND__INNER;
-    if (join->keys.count && join->hint != HINT_REPLICATE)
+    if (join->keys.count && join->hint != HINT_REPLICATE && (join->hint != HINT_NONE || !can_stay(joiner)))
         offer_hashed(joiner);
     if (join->hint == HINT_REDISTRIBUTE)
         return;

@@ -3,6 +3,7 @@
 #include "control-node/dsql/steps.h"
 
 static void plan_shared(Planner *planner, Shared *source) {
+    note_sought_columns(planner, source->rel);
     Path *path = relation_cheapest(plan_rel(planner, source->rel));
     if (path->placement.kind == PLACE_ANYWHERE)
         path = path_to_control(planner, path);
@@ -29,6 +30,7 @@ static Path *placed_for_insert(Planner *planner, Relation *rows, const Target *t
 }
 
 static Path *plan_target(Planner *planner, const Target *target) {
+    note_sought_columns(planner, target->rel);
     Relation *rows = plan_rel(planner, target->rel);
     Path *path = target->kind == TARGET_CLIENT ? path_sorted(planner, relation_on_control(planner, rows), target->order)
                  : target->kind == TARGET_INSERT ? placed_for_insert(planner, rows, target)

@@ -89,6 +89,7 @@ Path *path_move(Planner *planner, Path *input, Destination destination);
 Path *path_shuffle(Planner *planner, Path *input, ExprList keys, ColumnList ids);
 Path *path_grouped(Planner *planner, Path *input, ColumnList keys); /* shuffled so that equal keys lie together */
 Path *path_to_control(Planner *planner, Path *input);
+Path *path_limited(Planner *planner, Path *input, OrderList order, uint64_t count, uint64_t offset);
 Path *path_sorted(Planner *planner, Path *input, OrderList order);
 
 Relation *relation_new(Planner *planner, double rows, double row_bytes);

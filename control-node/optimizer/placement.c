@@ -141,6 +141,32 @@ Placement table_placement(Planner *planner, const Rel *table, ExprList condition
     return placement;
 }
 
+bool is_worth_hashing_on(Planner *planner, ColumnId column) {
+    enum { FEWEST_VALUES = 5 * DISTRIBUTION_COUNT };
+    const ColumnFacts *facts = facts_of(planner, column);
+    return set_has(planner->sought, column) && facts->distinct >= FEWEST_VALUES && facts->distinct < MANY &&
+           facts->null_fraction < 0.05;
+}
+
+static void seek_for(Planner *planner, ColumnId above, const Expr *below) {
+    if (below->kind == EXPR_COLUMN && set_has(planner->sought, above))
+        set_add(planner->arena, &planner->sought, below->column);
+}
+
+void note_sought_columns(Planner *planner, const Rel *rel) {
+    for (uint32_t i = 0; rel->kind == REL_PROJECT && i < rel->columns.count; i++)
+        seek_for(planner, rel->columns.items[i], rel->exprs.items[i]);
+    for (uint32_t i = 0; rel->kind == REL_AGGREGATE && i < rel->aggregate.keys.count; i++)
+        seek_for(planner, rel->columns.items[i], rel->aggregate.keys.items[i]);
+    if (rel->kind == REL_WINDOW)
+        set_add_list(planner->arena, &planner->sought, rel->window.partition);
+    FOR_EACH (condition, rel->conditions)
+        if ((*condition)->kind == EXPR_COMPARE && rel->kind == REL_JOIN)
+            expr_add_reads(planner->arena, *condition, &planner->sought);
+    FOR_EACH (input, rel->inputs)
+        note_sought_columns(planner, *input);
+}
+
 /* One key with many values spreads rows as well as all would, is quicker to hash, and suits more of what follows. */
 ColumnList choose_shuffle_keys(Planner *planner, ColumnList candidates) {
     enum { ENOUGH_VALUES = 50 * DISTRIBUTION_COUNT };

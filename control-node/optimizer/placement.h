@@ -44,5 +44,11 @@ Placement placement_renamed(Planner *planner, Placement placement, ColumnList fr
 /* Where a REL_TABLE's rows that meet the conditions lie. */
 Placement table_placement(Planner *planner, const Rel *table, ExprList conditions);
 
+/* Whether something further up groups or joins by the column, and it alone spreads rows well enough. */
+bool is_worth_hashing_on(Planner *planner, ColumnId column);
+
+/* Notes the columns that Rels group or join by. */
+void note_sought_columns(Planner *planner, const Rel *rel);
+
 /* The positions, among columns that must lie together, of those to shuffle on. */
 ColumnList choose_shuffle_keys(Planner *planner, ColumnList candidates);

@@ -2,6 +2,7 @@
 #include "control-node/optimizer/costs.h"
 #include "control-node/optimizer/estimate.h"
 #include "control-node/optimizer/path.h"
+#include "control-node/optimizer/sample.h"
 
 static double note_shared(Planner *planner, const Rel *use, Placement *placement) {
     const Shared *source = use->shared.source;
@@ -58,8 +59,9 @@ Relation *plan_leaf(Planner *planner, Rel *leaf, ExprList conditions, ColumnSet 
     FOR_EACH (column, leaf->columns) {
         ColumnFacts *facts = facts_of(planner, *column);
         facts->distinct = fmin(facts->distinct, rows);
-        facts->origin = leaf->columns.items[0];
-        facts->origin_rows = relation->rows;
+        facts->origin_rows = fmin(facts->origin_rows, relation->rows);
+        if (leaf->kind != REL_SHARED || facts->origin_rows == relation->rows)
+            facts->origin = leaf->columns.items[0];
     }
     note_conditions(planner, conditions);
     if (leaf->kind == REL_SERIES && rows >= SERIES_WORTH_SPREADING)

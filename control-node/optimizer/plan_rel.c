@@ -56,7 +56,7 @@ static Rel *scanned_below(Rel *filter) {
     return scans && !any_expr(filter->conditions, false) ? input : NULL;
 }
 
-static Path *sort_path(Planner *planner, Path *input, OrderList order, uint64_t count, uint64_t offset) {
+Path *path_limited(Planner *planner, Path *input, OrderList order, uint64_t count, uint64_t offset) {
     double kept = fmin(input->rows, (double)count + (double)offset);
     Path *sort = path_new(planner, PATH_SORT, input, kept, order.count ? input->rows + sort_cost(kept) : 0);
     sort->sort.order = order;
@@ -66,7 +66,7 @@ static Path *sort_path(Planner *planner, Path *input, OrderList order, uint64_t 
 }
 
 Path *path_sorted(Planner *planner, Path *input, OrderList order) {
-    return order.count && input ? sort_path(planner, input, order, UINT64_MAX, 0) : input;
+    return order.count && input ? path_limited(planner, input, order, UINT64_MAX, 0) : input;
 }
 
 /* Ties make a limit a choice, which must be made once: so it always ends on the control node. */
@@ -78,30 +78,12 @@ static Relation *plan_limit(Planner *planner, Rel *rel) {
         Path *path = *source;
         bool moves = path->placement.kind == PLACE_SPREAD || path->placement.kind == PLACE_REPLICATED;
         if (moves && count < UINT64_MAX - offset) {
-            path = sort_path(planner, path, rel->limit.order, count + offset, 0);
+            path = path_limited(planner, path, rel->limit.order, count + offset, 0);
             path->sort.partial = true;
             path->rows = fmin(input->rows, path->rows * planner->node_count);
         }
         relation_offer(planner, output,
-                       sort_path(planner, path_to_control(planner, path), rel->limit.order, count, offset));
-    }
-    return output;
-}
-
-static Relation *plan_window(Planner *planner, Rel *rel) {
-    Relation *input = plan_rel(planner, left_of(rel));
-    Relation *output = relation_new(planner, input->rows, needed_bytes(planner, rel));
-    ColumnList partition = rel->window.partition;
-    FOR_EACH (source, input->paths) {
-        Path *path = *source;
-        /* Copies of replicated rows could break ties differently. */
-        if (path->placement.kind != PLACE_SPREAD || !partition.count)
-            path = path_to_control(planner, path);
-        else if (!keeps_together(planner, path->placement, partition))
-            path = path_grouped(planner, path, partition);
-        path = path_new(planner, PATH_WINDOW, path, input->rows, sort_cost(input->rows));
-        path->rel = rel;
-        relation_offer(planner, output, path);
+                       path_limited(planner, path_to_control(planner, path), rel->limit.order, count, offset));
     }
     return output;
 }
@@ -141,10 +123,10 @@ static Relation *plan_union(Planner *planner, Rel *rel) {
     for (uint32_t i = 0; i < rel->columns.count; i++) {
         double distinct = 0, bytes = 0;
         FOR_EACH (source, rel->merge.sources) {
-            const ColumnFacts *facts = facts_of(planner, source->items[i]);
+            double present = present_values(planner, source->items[i]);
             /* Branches usually share their values, unless each has a constant of its own. */
-            distinct = facts->distinct == 1 ? distinct + 1 : fmax(distinct, facts->distinct);
-            bytes = fmax(bytes, facts->bytes);
+            distinct = present == 1 ? distinct + 1 : fmax(distinct, present);
+            bytes = fmax(bytes, facts_of(planner, source->items[i])->bytes);
         }
         facts_of(planner, rel->columns.items[i])->distinct = fmin(distinct, rows);
         facts_of(planner, rel->columns.items[i])->bytes = bytes;
@@ -174,6 +156,7 @@ static Relation *plan_recursion(Planner *planner, Rel *rel) {
 Relation *plan_rel(Planner *planner, Rel *rel) {
     switch (rel->kind) {
     case REL_FILTER:
+        note_cutoff(planner, rel);
         if (scanned_below(rel))
             return plan_leaf(planner, left_of(rel), rel->conditions, rel->needed);
         if (joins_freely(rel) && !planner->query->force_order)

@@ -2,14 +2,19 @@
 #pragma once
 #include "control-node/optimizer/rewrite.h"
 
+typedef struct Sample Sample;
+
 typedef struct {
     double distinct; /* in the table that it comes from, less what conditions on this column alone rule out */
     double null_fraction, bytes;
     bool bounded;
+    bool is_total; /* an aggregate's result */
     int64_t min, max;
     ColumnId origin; /* columns with one origin come from one scan */
     double origin_rows;
-    ColumnId twin; /* a column that is known to hash alike in every row, or itself */
+    Sample *sample;    /* of that scan, or NULL */
+    uint32_t position; /* in the sample */
+    ColumnId twin;     /* a column that is known to hash alike in every row, or itself */
 } ColumnFacts;
 
 typedef struct {
@@ -17,8 +22,9 @@ typedef struct {
     Query *query;
     Arena *arena;
     uint32_t node_count;
-    int64_t memory_bytes;
+    int64_t memory_bytes; /* per node; 0 for plenty */
     LIST(ColumnFacts) facts;
+    ColumnSet sought; /* see note_sought_columns */
 } Planner;
 
 /* Valid until the next column is added to the query. */
@@ -33,6 +39,9 @@ void note_equal_columns(Planner *planner, ColumnId a, ColumnId b);
 
 /* Records what follows from `column` being `definition`. */
 void note_definition(Planner *planner, ColumnId column, const Expr *definition);
+
+/* The work of hashing and comparing the column, for one row. */
+double key_cost(Planner *planner, ColumnId column);
 
 double bytes_of(Planner *planner, ColumnSet columns);
 
@@ -51,6 +60,11 @@ typedef struct {
 Relation *plan_joins_under(Planner *planner, Rel *aggregate, GroupedJoins *grouped);
 
 Relation *plan_aggregate(Planner *planner, Rel *rel);
+Relation *plan_window(Planner *planner, Rel *rel);
+
+/* Tells a window below the filter that only its first few rows are kept. */
+void note_cutoff(Planner *planner, Rel *filter);
+
 Relation *plan_leaf(Planner *planner, Rel *leaf, ExprList conditions, ColumnSet needed);
 Relation *plan_filter(Planner *planner, Relation *input, ExprList conditions);
 /* The result is as wide as `top`: the projection itself, or the joins that it was lifted out of. */

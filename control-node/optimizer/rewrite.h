@@ -28,6 +28,9 @@ Rel *expand_aggregates(Rewriter *rewriter, Rel *rel);
 Rel *decorrelate(Rewriter *rewriter, Rel *rel);
 Rel *prune_columns(Rewriter *rewriter, Rel *rel, ColumnSet needed);
 
+/* For an aggregate with grouping sets whose input is its own first half, by all its keys. */
+Rel *sets_as_levels(Rewriter *rewriter, Rel *aggregate);
+
 /* Makes the right input of a lateral join run once for all distinct values of the `outer` columns that it reads. */
 void join_through_domain(Rewriter *rewriter, Rel *join, ColumnList outer);
 

@@ -8,7 +8,7 @@
 
 enum { USUAL_COLUMNS = 120, USUAL_SQL_LINES = 3 };
 
-static gboolean full, as_xml;
+static gboolean full, as_xml, operators;
 
 typedef struct {
     Listener listener;
@@ -19,7 +19,8 @@ typedef struct {
 
 static void on_plan(Listener *listener, const Text *cells) {
     Explainer *explainer = (Explainer *)listener;
-    TreeStyle style = {terminal_columns() ? terminal_columns() : USUAL_COLUMNS, full ? SIZE_MAX : USUAL_SQL_LINES};
+    TreeStyle style = {terminal_columns() ? terminal_columns() : USUAL_COLUMNS, full ? SIZE_MAX : USUAL_SQL_LINES,
+                       operators};
     if (as_xml)
         g_string_append_len(explainer->out, cells[0].data, (gssize)cells[0].size);
     explainer->has_plan |= as_xml || plan_tree_draw(explainer->out, cells[0], style);
@@ -62,6 +63,7 @@ const Command explain_command = {
         (const GOptionEntry[]){
             CLIENT_OPTION_ENTRIES,
             {"full", 0, 0, G_OPTION_ARG_NONE, &full, "Show all of each step's SQL"},
+            {"operators", 0, 0, G_OPTION_ARG_NONE, &operators, "Show each step's operators and expected rows"},
             {"xml", 0, 0, G_OPTION_ARG_NONE, &as_xml, "Print the plan's XML instead"},
             {0},
         },

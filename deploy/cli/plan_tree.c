@@ -15,6 +15,7 @@ typedef struct {
     const char *type, *place, *sql, *keys;
     const char *table; /* that it fills, or "" */
     const char *cost;  /* "" unless it moves rows */
+    xmlNode *operators;
     double rows, row_bytes;
     bool is_read, is_drawn;
 } Step;
@@ -63,6 +64,7 @@ static void read_step(Tree *tree, xmlNode *node) {
                  .keys = content(tree, child(node, "shuffle_columns")),
                  .table = up_to_bracket(tree, table + (*table == '[')),
                  .cost = attribute(tree, cost, "cost"),
+                 .operators = child(node, "operators"),
                  .rows = g_ascii_strtod(attribute(tree, cost, "output_rows"), NULL),
                  .row_bytes = g_ascii_strtod(attribute(tree, cost, "average_rowsize"), NULL)};
     if (!sql || g_str_has_prefix(step.sql, "CREATE TABLE " TEMP_PREFIX) ||
@@ -130,6 +132,17 @@ static void draw_sql(Tree *tree, const char *sql, const char *margin) {
     }
 }
 
+static void draw_operators(Tree *tree, xmlNode *operators, const char *margin) {
+    xmlChar *text = xmlNodeGetContent(operators);
+    g_auto(GStrv) lines = g_strsplit(text ? (char *)text : "", "\n", 0);
+    xmlFree(text);
+    for (char **line = lines; *line && **line; line++) {
+        g_string_append(tree->out, margin);
+        terminal_append(tree->out, text_of(*line));
+        g_string_append_c(tree->out, '\n');
+    }
+}
+
 static void draw_step(Tree *tree, Step *step, const char *margin) {
     draw_title(tree, step);
     if (step->is_drawn)
@@ -139,7 +152,11 @@ static void draw_step(Tree *tree, Step *step, const char *margin) {
     FOR_EACH (source, tree->steps)
         if (reads(tree, step, source))
             LIST_PUSH(tree->arena, sources, source);
-    draw_sql(tree, step->sql, arena_printf(tree->arena, "%s%s", margin, sources.count ? "│  " : "   "));
+    const char *inside = arena_printf(tree->arena, "%s%s", margin, sources.count ? "│  " : "   ");
+    if (tree->style.operators)
+        draw_operators(tree, step->operators, inside);
+    else
+        draw_sql(tree, step->sql, inside);
     for (uint32_t i = 0; i < sources.count; i++) {
         bool is_last = i + 1 == sources.count;
         g_string_append_printf(tree->out, "%s%s", margin, is_last ? "└─ " : "├─ ");

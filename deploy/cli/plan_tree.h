@@ -7,6 +7,7 @@
 typedef struct {
     size_t columns;   /* to wrap the steps' SQL at */
     size_t sql_lines; /* shown per step, at most */
+    bool operators;   /* are shown in place of the SQL */
 } TreeStyle;
 
 /* Appends the drawing. False if `xml` is no plan. */
