@@ -285,23 +285,28 @@ const Vector *exact_totals(Type type, const Int128 *totals, const uint8_t *nulls
     return key_bounded(arena, key_narrowed(arena, &wide));
 }
 
+const Vector *narrow_totals(const Vector *totals, Arena *arena, Error *error) {
+    totals = key_bounded(arena, totals);
+    if (totals->bounded && (totals->min < exact_min(totals->type) || totals->max > exact_max(totals->type)))
+        return total_overflowed(totals->type, error), NULL;
+    return totals;
+}
+
 const Vector *real_totals(Type type, const double *totals, const uint8_t *nulls, uint32_t count, Arena *arena,
                           Error *error) {
     for (size_t i = 0; i < count; i++)
         if (!isfinite(totals[i]))
             return total_overflowed(type, error), NULL;
-    return arena_copy(arena, &(Vector){type, REP_REAL, .count = count, .nulls = nulls, .reals = totals}, sizeof(Vector));
+    return arena_copy(arena, &(Vector){type, REP_REAL, .count = count, .nulls = nulls, .reals = totals},
+                      sizeof(Vector));
 }
 
 static const Vector *sum_results(const Accumulator *self, uint32_t first, const Vector *held, Arena *arena,
                                  Error *error) {
     if (self->rep == REP_REAL)
         return real_totals(self->type, held->reals, held->nulls, held->count, arena, error);
-    if (!self->has_wide_parts) {
-        if (held->bounded && (held->min < exact_min(self->type) || held->max > exact_max(self->type)))
-            return total_overflowed(self->type, error), NULL;
-        return held;
-    }
+    if (!self->has_wide_parts)
+        return narrow_totals(held, arena, error);
     Int128 *totals = arena_copy(arena, self->wide_parts.items + first, held->count * sizeof *totals);
     for (size_t i = 0; i < held->count; i++)
         if (!add_to_wide(&totals[i], held->integers[i]))

@@ -23,7 +23,7 @@ typedef struct {
     bool has_values;
     BUFFER(Int128) wide_parts;
     bool has_wide_parts;
-    uint64_t headroom;    /* that every narrow sum is known to have left */
+    uint64_t headroom;     /* that every narrow sum is known to have left */
     BUFFER(uint8_t) empty; /* by group: it has had only NULLs */
     bool tracks_empty;
     BUFFER(size_t) capacities; /* of the groups' texts */
@@ -48,6 +48,7 @@ const Vector *accumulator_results(Accumulator *accumulator, uint32_t first, uint
 /* Totals as a vector of the type, in `arena`. NULL if one does not fit it. */
 const Vector *exact_totals(Type type, const Int128 *totals, const uint8_t *nulls, uint32_t count, Arena *arena,
                            Error *error);
+const Vector *narrow_totals(const Vector *totals, Arena *arena, Error *error);
 const Vector *real_totals(Type type, const double *totals, const uint8_t *nulls, uint32_t count, Arena *arena,
                           Error *error);
 bool total_overflowed(Type type, Error *error); /* always false */

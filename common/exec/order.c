@@ -9,7 +9,7 @@
 #include "common/exec/radix.h"
 #include "common/types/collation.h"
 
-enum { PREFIX_WORDS = 3, FEW_ROWS = 6 };
+enum { PREFIX_WORDS = 3, FEW_ROWS = 6, PREFETCHED_AHEAD = 24, CACHED_ROWS = 1 << 17 };
 
 /* The bits of a row are those of `(values[row * stride] - base) ^ flip`. */
 typedef struct {
@@ -86,8 +86,8 @@ static void add_wide_fields(Sorting *sorting, const Vector *key) {
 /* Sorts the entries, and gives each row the rank of its own. */
 static void add_dictionary_field(Sorting *sorting, const Vector *key) {
     const Vector *entries = key->dictionary;
-    const uint32_t *sorted = order_rows((Order){&(SortKey *){&(SortKey){.column = 0}}, 1}, &entries, entries->count,
-                                        sorting->arena);
+    const uint32_t *sorted =
+        order_rows((Order){&(SortKey *){&(SortKey){.column = 0}}, 1}, &entries, entries->count, sorting->arena);
     uint32_t *ranks = RAW_ARRAY(sorting->arena, uint32_t, entries->count), rank = 0;
     for (size_t i = 0; i < entries->count; i++)
         ranks[sorted[i]] = rank += i && key_compare(entries, sorted[i - 1], entries, sorted[i]) != 0;
@@ -140,23 +140,35 @@ static const Field *field_at(Sorting *sorting, uint32_t index) {
 
 static uint64_t row_mask(const Sorting *sorting) { return ((uint64_t)1 << sorting->row_bits) - 1; }
 
-static int compare_items(const Sorting *sorting, uint32_t first_key, uint64_t a, uint64_t b) {
-    uint64_t mask = row_mask(sorting);
-    return order_compare(sorting->order, first_key, sorting->columns, (uint32_t)(a & mask), sorting->columns,
-                         (uint32_t)(b & mask));
+static inline uint64_t field_bits(const Field *field, uint64_t row) {
+    return (field->values[row * field->stride] - field->base) ^ field->flip;
 }
 
-static void merge_sort(const Sorting *sorting, uint32_t first_key, uint64_t *items, uint64_t *spare, size_t count) {
+/* By the fields that are made, from that one on, and then by the values. */
+static int compare_items(const Sorting *sorting, uint32_t first_field, uint64_t a, uint64_t b) {
+    uint32_t a_row = (uint32_t)(a & row_mask(sorting)), b_row = (uint32_t)(b & row_mask(sorting));
+    uint32_t key = sorting->keys_made;
+    for (uint32_t i = first_field; i < sorting->fields.count && key == sorting->keys_made; i++) {
+        const Field *field = &sorting->fields.items[i];
+        uint64_t x = field_bits(field, a_row) << (64 - field->bits), y = field_bits(field, b_row) << (64 - field->bits);
+        if (x != y)
+            return x < y ? -1 : 1;
+        key = field->ends_prefix ? field->key : key;
+    }
+    return order_compare(sorting->order, key, sorting->columns, a_row, sorting->columns, b_row);
+}
+
+static void merge_sort(const Sorting *sorting, uint32_t first_field, uint64_t *items, uint64_t *spare, size_t count) {
     if (count < 2)
         return;
     size_t half = count / 2, left = 0, right = half;
-    merge_sort(sorting, first_key, items, spare, half);
-    merge_sort(sorting, first_key, items + half, spare, count - half);
-    if (count > 2 && compare_items(sorting, first_key, items[half - 1], items[half]) <= 0)
+    merge_sort(sorting, first_field, items, spare, half);
+    merge_sort(sorting, first_field, items + half, spare, count - half);
+    if (count > 2 && compare_items(sorting, first_field, items[half - 1], items[half]) <= 0)
         return;
     memcpy(spare, items, half * sizeof *items);
     for (size_t out = 0; left < half; out++)
-        items[out] = right == count || compare_items(sorting, first_key, spare[left], items[right]) <= 0
+        items[out] = right == count || compare_items(sorting, first_field, spare[left], items[right]) <= 0
                          ? spare[left++]
                          : items[right++];
 }
@@ -172,7 +184,7 @@ static bool load_bits(Sorting *sorting, Cursor *cursor, uint64_t *restrict items
         uint64_t mask = ((uint64_t)1 << taken) - 1;
         top -= taken;
         for (size_t i = 0; i < count; i++) {
-            uint64_t bits = (field.values[(items[i] & rows) * field.stride] - field.base) ^ field.flip;
+            uint64_t bits = field_bits(&field, items[i] & rows);
             items[i] = (items[i] & kept) | (bits >> dropped & mask) << top;
         }
         *cursor = dropped ? (Cursor){cursor->field, cursor->used_bits + taken} : (Cursor){cursor->field + 1};
@@ -190,11 +202,22 @@ static bool share_key(const Sorting *sorting, uint32_t key, const uint64_t *item
     return true;
 }
 
+/* Fetches the next field of the items that tie, from `*next` up to `end`. */
+static void prefetch_ties(const Sorting *sorting, Cursor cursor, const uint64_t *items, size_t *next, size_t end) {
+    if (cursor.field >= sorting->fields.count)
+        return;
+    const Field *field = &sorting->fields.items[cursor.field];
+    for (uint64_t rows = row_mask(sorting); *next + 1 < end; ++*next) {
+        uint64_t tied = (items[*next] ^ items[*next + 1]) <= rows ? rows : 0;
+        __builtin_prefetch(&field->values[(items[*next] & tied) * field->stride]);
+        __builtin_prefetch(&field->values[(items[*next + 1] & tied) * field->stride]);
+    }
+}
+
 /* Sorts items that tie on all bits before the cursor. */
 static void sort_items(Sorting *sorting, Cursor cursor, uint64_t *items, uint64_t *spare, size_t count) {
     if (count <= FEW_ROWS) {
-        bool made = cursor.field < sorting->fields.count;
-        merge_sort(sorting, made ? sorting->fields.items[cursor.field].key : sorting->keys_made, items, spare, count);
+        merge_sort(sorting, cursor.field, items, spare, count);
         return;
     }
     if (!field_at(sorting, cursor.field))
@@ -204,12 +227,17 @@ static void sort_items(Sorting *sorting, Cursor cursor, uint64_t *items, uint64_
     radix_sort(items, spare, count, shift);
     if (!in_doubt && cursor.field == sorting->fields.count && sorting->keys_made == sorting->order.key_count)
         return;
-    for (size_t start = 0, end; start + 1 < count; start = end) {
+    for (size_t start = 0, end, fetched = 0; start + 1 < count; start = end) {
+        while (start + 2 < count && (items[start] ^ items[start + 1]) >> shift)
+            start++;
+        fetched = MAX(fetched, start);
+        if (sorting->rows > CACHED_ROWS)
+            prefetch_ties(sorting, cursor, items, &fetched, MIN(start + PREFETCHED_AHEAD, count));
         for (end = start + 1; end < count && items[end] >> shift == items[start] >> shift;)
             end++;
         size_t tied = end - start;
         if (tied > 1 && in_doubt && (tied <= FEW_ROWS || !share_key(sorting, key, items + start, tied)))
-            merge_sort(sorting, key, items + start, spare, tied);
+            merge_sort(sorting, cursor.field - 1, items + start, spare, tied);
         else if (tied > 1)
             sort_items(sorting, cursor, items + start, spare, tied);
     }

@@ -5,6 +5,7 @@
 #include "common/exec/accumulator.h"
 #include "common/exec/keys.h"
 #include "common/exec/window.h"
+#include "common/types/decimal.h"
 
 static uint8_t *null_flags(uint8_t *nulls, uint32_t count) { return memchr(nulls, 1, count) ? nulls : NULL; }
 
@@ -51,6 +52,38 @@ static const Vector *reversible(WindowFunction *function, Spans frames, uint32_t
     return exact_totals(function->type, totals, null_flags(nulls, count), count, arena, error);
 }
 
+/* Whether no sum of the argument's values can leave 64 bits. */
+static bool sums_are_narrow(const Vector *argument) {
+    return argument->rep == REP_INT && argument->bounded &&
+           MAX(wide_abs(argument->min), wide_abs(argument->max)) * argument->count <= INT64_MAX;
+}
+
+/* A store's NULL rows hold 0. */
+static const Vector *narrow_sums(WindowFunction *function, Spans frames, uint32_t count, Arena *arena, Error *error) {
+    const int64_t *values = function->argument->integers;
+    const uint8_t *absent = function->argument->nulls;
+    Slider *slider = &function->slider;
+    int64_t *restrict totals = RAW_ARRAY(arena, int64_t, count), total = (int64_t)slider->total,
+                      present = slider->values;
+    uint8_t *restrict nulls = arena_alloc(arena, count);
+    size_t start = slider->start, end = slider->end;
+    for (size_t i = 0; i < count; i++) {
+        if (frames.starts[i] >= end) {
+            start = end = frames.starts[i];
+            total = present = 0;
+        }
+        for (; start < frames.starts[i]; start++)
+            total -= values[start], present -= !absent || !absent[start];
+        for (; end < frames.ends[i]; end++)
+            total += values[end], present += !absent || !absent[end];
+        totals[i] = total;
+        nulls[i] = !present;
+    }
+    *slider = (Slider){(uint32_t)start, (uint32_t)end, present, total, .tails = slider->tails};
+    Vector vector = {function->type, REP_INT, .count = count, .nulls = null_flags(nulls, count), .integers = totals};
+    return narrow_totals(arena_copy(arena, &vector, sizeof vector), arena, error);
+}
+
 static bool sums(const WindowFunction *function) { return function->plan->aggregate == AGGREGATE_KIND__SUM; }
 
 static const Summary NO_ROWS = {NO_POSITION};
@@ -61,12 +94,14 @@ static Summary summary_of(const WindowFunction *function, uint32_t position) {
     return (Summary){position, sums(function) ? function->argument->reals[position] : 0};
 }
 
-static Summary combine(const WindowFunction *function, Summary a, Summary b) {
+static inline Summary combine(const WindowFunction *function, Summary a, Summary b) {
     if (a.position == NO_POSITION || b.position == NO_POSITION)
         return a.position == NO_POSITION ? b : a;
     if (sums(function))
         return (Summary){a.position, a.sum + b.sum};
-    int order = key_compare(function->argument, a.position, function->argument, b.position);
+    const Vector *values = function->argument;
+    int order = values->rep == REP_INT ? (values->integers[a.position] > values->integers[b.position]) * 2 - 1
+                                       : key_compare(values, a.position, values, b.position);
     return (function->plan->aggregate == AGGREGATE_KIND__MAX ? order >= 0 : order <= 0) ? a : b;
 }
 
@@ -112,6 +147,8 @@ const Vector *window_aggregate(WindowFunction *function, Spans frames, uint32_t 
             counts[i] = frames.ends[i] - frames.starts[i];
         return vector;
     }
+    if (sums(function) && sums_are_narrow(function->argument))
+        return narrow_sums(function, frames, count, arena, error);
     bool picks = kind == AGGREGATE_KIND__MIN || kind == AGGREGATE_KIND__MAX || kind == AGGREGATE_KIND__ANY;
     return picks || (sums(function) && function->argument->rep == REP_REAL)
                ? irreversible(function, frames, count, arena, error)

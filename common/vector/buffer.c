@@ -3,11 +3,13 @@
 
 #include <glib.h>
 
+#include "common/base/arena.h"
+
 void *buffer_grow(void *memory, size_t *capacity, size_t size, Budget *budget) {
     size_t grown = MAX(MAX(size, *capacity * 2), 64);
     budget_charge(budget, (int64_t)(grown - *capacity));
     *capacity = grown;
-    return g_realloc(memory, grown);
+    return advise_if_large(g_realloc(memory, grown), grown);
 }
 
 void buffer_free(void *memory, size_t capacity, Budget *budget) {

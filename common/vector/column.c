@@ -116,8 +116,8 @@ static bool fits_narrow(const Vector *source, const uint32_t *rows, uint32_t cou
     return true;
 }
 
-static void append_numbers(Column *column, const Vector *source, const uint32_t *rows, uint32_t count,
-                           const uint8_t *nulls) {
+VECTORIZED static void append_numbers(Column *column, const Vector *source, const uint32_t *rows, uint32_t count,
+                                      const uint8_t *nulls) {
     Vector *vector = &column->vector;
     if (source->rep == REP_WIDE && vector->rep == REP_INT && !fits_narrow(source, rows, count))
         promote(column);
@@ -135,7 +135,12 @@ static void append_numbers(Column *column, const Vector *source, const uint32_t 
     else if (nulls)
         for (size_t i = 0; i < count; i++)
             words[i] &= (int64_t)nulls[i] - 1;
-    if (vector->rep == REP_INT)
+    bool bounded = source->rep == REP_INT && source->bounded;
+    if (vector->rep != REP_INT || (bounded && source->min >= vector->min && source->max <= vector->max))
+        return;
+    if (bounded && (uint64_t)source->max - (uint64_t)source->min <= UINT32_MAX)
+        near_integer_bounds(words, nulls, count, source->min, &vector->min, &vector->max);
+    else
         integer_bounds(words, nulls, count, &vector->min, &vector->max);
 }
 

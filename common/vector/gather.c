@@ -25,24 +25,33 @@ void gather(void *restrict out, const void *values, size_t size, const uint32_t 
         gather_sized(out, values, 1, rows, count);
 }
 
+/* Many lanes, because one running minimum would wait on its own comparison. */
+static inline __attribute__((always_inline)) size_t bound_lanes(const int64_t *values, const uint8_t *nulls,
+                                                                size_t count, int64_t *min, int64_t *max) {
+    enum { LANES = 16 };
+    int64_t lows[LANES], highs[LANES];
+    size_t done = 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        lows[lane] = *min, highs[lane] = *max;
+    for (; done + LANES <= count; done += LANES)
+#pragma GCC unroll 1
+        for (size_t lane = 0; lane < LANES; lane++) {
+            int64_t value = values[done + lane], null = nulls ? -(int64_t)nulls[done + lane] : 0;
+            int64_t low = (value & ~null) | (INT64_MAX & null), high = (value & ~null) | (INT64_MIN & null);
+            lows[lane] = MIN(lows[lane], low);
+            highs[lane] = MAX(highs[lane], high);
+        }
+    for (size_t lane = 0; lane < LANES; lane++)
+        *min = MIN(*min, lows[lane]), *max = MAX(*max, highs[lane]);
+    return done;
+}
+
 VECTORIZED void integer_bounds(const int64_t *values, const uint8_t *nulls, uint32_t count, int64_t *min,
                                int64_t *max) {
-    /* Many lanes, because one running minimum would wait on its own comparison. */
-    enum { LANES = 16 };
     int64_t low = *min, high = *max;
     size_t i = 0;
-    if (!nulls && count >= 4 * LANES) {
-        int64_t lows[LANES], highs[LANES];
-        for (size_t lane = 0; lane < LANES; lane++)
-            lows[lane] = low, highs[lane] = high;
-        for (; i + LANES <= count; i += LANES)
-            for (size_t lane = 0; lane < LANES; lane++) {
-                lows[lane] = MIN(lows[lane], values[i + lane]);
-                highs[lane] = MAX(highs[lane], values[i + lane]);
-            }
-        for (size_t lane = 0; lane < LANES; lane++)
-            low = MIN(low, lows[lane]), high = MAX(high, highs[lane]);
-    }
+    if (count >= 64)
+        i = nulls ? bound_lanes(values, nulls, count, &low, &high) : bound_lanes(values, NULL, count, &low, &high);
     for (; i < count; i++) {
         bool is_null = nulls && nulls[i];
         low = MIN(low, is_null ? INT64_MAX : values[i]);
@@ -50,4 +59,18 @@ VECTORIZED void integer_bounds(const int64_t *values, const uint8_t *nulls, uint
     }
     *min = low;
     *max = high;
+}
+
+VECTORIZED void near_integer_bounds(const int64_t *values, const uint8_t *nulls, uint32_t count, int64_t base,
+                                    int64_t *min, int64_t *max) {
+    uint32_t low = UINT32_MAX, high = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t offset = (uint32_t)values[i] - (uint32_t)base, null = nulls ? -(uint32_t)nulls[i] : 0;
+        low = MIN(low, offset | null);
+        high = MAX(high, offset & ~null);
+    }
+    if (low <= high) {
+        *min = MIN(*min, base + low);
+        *max = MAX(*max, base + high);
+    }
 }

@@ -7,3 +7,7 @@ void gather(void *restrict out, const void *values, size_t size, const uint32_t 
 
 /* Widens [*min, *max] to take in the values that are not NULL. `nulls` may be NULL. */
 void integer_bounds(const int64_t *values, const uint8_t *nulls, uint32_t count, int64_t *min, int64_t *max);
+
+/* The same, but quicker, for values that are known to lie less than 2^32 above `base`. */
+void near_integer_bounds(const int64_t *values, const uint8_t *nulls, uint32_t count, int64_t base, int64_t *min,
+                         int64_t *max);
