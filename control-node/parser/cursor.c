@@ -30,6 +30,8 @@ void read_cursor_definition(Parser *p, AstStatement *statement) {
     AstCursor *cursor = statement->cursor;
     if (is_variable)
         expect(p, "=");
+    if (is_variable && !at(p, "CURSOR"))
+        refuse(p, "giving a cursor a second name");
     while (accept_cursor_option(p, cursor))
         ;
     expect(p, "CURSOR");

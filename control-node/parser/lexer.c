@@ -6,6 +6,7 @@
 #include "control-node/parser/names.h"
 
 enum { NAME_MAX_CHARACTERS = 128, LONGEST_KEYWORD = 17, NO_PARENTHESIS = UINT32_MAX };
+enum { MOST_TOKENS = 8000000 }; /* bounds the syntax tree at about a gigabyte */
 
 /* By first letter, each between spaces. */
 static const char *const keywords[26] = {
@@ -239,6 +240,9 @@ static bool scan_all(Lexer *lexer) {
     for (;; lexer->count++) {
         if (!skip_space(lexer))
             return false;
+        if (lexer->count > MOST_TOKENS)
+            return error_set_at(lexer->error, lexer->line, ERR_PLAN_TOO_COMPLEX,
+                                "The batch has more than %d words, values and symbols. Split it.", MOST_TOKENS);
         if (lexer->count == lexer->capacity) {
             lexer->capacity = MAX(256, lexer->capacity * 2);
             lexer->tokens = g_renew(Token, lexer->tokens, lexer->capacity);

@@ -71,18 +71,23 @@ static void stop_for_cancel(Session *session) {
     session->unwinding = UNWIND_BATCH;
 }
 
-void frame_fail(Frame *frame, const Error *error) {
+static Stops reach_of(const Frame *frame, int32_t number) {
     static const Stops by_reach[] = {
         [ENDS_STATEMENT] = STOPS_STATEMENT, [ENDS_SCOPE] = STOPS_FRAME, [ENDS_BATCH] = STOPS_TRANSACTION};
-    Stops stops = by_reach[error_reach(error->number)];
+    Stops stops = by_reach[error_reach(number)];
+    AstStatementKind kind = frame->instruction ? frame->instruction->statement->kind : AST_BLOCK;
     /* What failed to compile, or to take its arguments, was the callee. */
-    const AstStatement *statement = frame->instruction ? frame->instruction->statement : NULL;
-    if ((stops == STOPS_FRAME || error->number == ERR_BAD_NUMBER_TEXT) && statement && statement->kind == AST_EXECUTE)
-        stops = STOPS_STATEMENT;
+    if (kind == AST_EXECUTE && (stops == STOPS_FRAME || number == ERR_BAD_NUMBER_TEXT))
+        return STOPS_STATEMENT;
+    /* Scripts that may run twice catch this. */
+    return kind == AST_ALTER_TABLE && number == ERR_COLUMN_DEFINED_TWICE ? STOPS_STATEMENT : stops;
+}
+
+void frame_fail(Frame *frame, const Error *error) {
     if (atomic_load(&frame->session->cancelled))
         stop_for_cancel(frame->session);
     else
-        frame_raise(frame, error, frame->name, stops);
+        frame_raise(frame, error, frame->name, reach_of(frame, error->number));
 }
 
 static bool run_assignment(Frame *frame, const Instruction *instruction, Error *error) {
@@ -92,6 +97,9 @@ static bool run_assignment(Frame *frame, const Instruction *instruction, Error *
         return error_set(error, ERR_VARIABLE_UNDECLARED, "A table variable cannot be assigned.");
     if (!instruction_evaluate(frame, variable->type, &value, error))
         return false;
+    if (variable->type.length == LENGTH_MAX && !value.is_null &&
+        value.text.size > (size_t)frame->session->budget.limit_bytes)
+        return error_set(error, ERR_NO_MEMORY, "The variable's value would be larger than --memory allows.");
     variable_store(variable, value);
     if (instruction->continues)
         frame->keeps_error = true;

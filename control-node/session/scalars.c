@@ -3,6 +3,7 @@
 
 #include "control-node/session/options.h"
 #include "control-node/session/rows.h"
+#include "control-node/session/transactions.h"
 
 /* Each attempt takes memory from the program, so an instruction whose options keep changing gives up. */
 enum { MOST_ATTEMPTS = 4 };
@@ -53,6 +54,8 @@ static Prepared *try_to_prepare(Frame *frame, Preparer *prepare, const void *arg
 
 const Prepared *instruction_prepared(Frame *frame, Preparer *prepare, const void *argument) {
     Instruction *instruction = frame->instruction;
+    if (!is_on(frame->session, SWITCH_ANSI_NULLS)) /* what = means then depends on the variables' values */
+        return NULL;
     if (!instruction->prepared || instruction->prepared->options != options_for_binding(frame->session)) {
         if (instruction->attempts >= MOST_ATTEMPTS || instruction->attempts++ == 0)
             return NULL;
@@ -84,6 +87,7 @@ static bool prepare_scalar(Frame *frame, const BindContext *context, Prepared *p
 }
 
 static bool query_value(Frame *frame, Query *query, Typed *result, Error *error) {
+    session_begin_implicitly(frame);
     SCOPED_ROWS(rows, frame->session);
     rows_describe_as(&rows, &(ResultColumn){"", result->type, true}, 1);
     if (!command_run_query(&frame->command, query, &rows.sink, error))
