@@ -69,15 +69,19 @@ static const char tables[] =
     "',' + REPLACE(REPLACE(@table_type, '''', ''), ' ', '') + ',' LIKE IIF(t.type = 'V', '%,VIEW,%', '%,TABLE,%')) "
     "ORDER BY 4, 2, 3 END";
 
+#define SIZES \
+    "CASE WHEN c.max_length < 0 THEN 0 WHEN o.code IN (-8, -9) THEN c.max_length / 2 " \
+    "WHEN " IS_SIZED " THEN c.max_length WHEN c.precision = 0 THEN o.size ELSE c.precision END AS [PRECISION], " \
+    "CASE WHEN c.max_length < 0 THEN 0 WHEN " IS_SIZED " THEN c.max_length " \
+    "ELSE ISNULL(o.bytes, c.precision + 2) END AS LENGTH, " \
+    "CAST(IIF(" IS_SIZED " OR o.code IN (6, 7, -11), NULL, c.scale) AS smallint) AS SCALE"
+#define WITH_TYPES "JOIN sys.types y ON y.user_type_id = c.system_type_id JOIN " ODBC_TYPES " ON o.name = y.name "
+
 static const char columns[] =
     IN_THIS_DATABASE
     "SELECT " TABLE_NAMES ", c.name AS COLUMN_NAME, " CODE " AS DATA_TYPE, "
     "CAST(o.name + IIF(c.is_identity = 1, ' identity', '') AS sysname) AS TYPE_NAME, "
-    "CASE WHEN c.max_length < 0 THEN 0 WHEN o.code IN (-8, -9) THEN c.max_length / 2 "
-    "WHEN " IS_SIZED " THEN c.max_length WHEN c.precision = 0 THEN o.size ELSE c.precision END AS [PRECISION], "
-    "CASE WHEN c.max_length < 0 THEN 0 WHEN " IS_SIZED " THEN c.max_length "
-    "ELSE ISNULL(o.bytes, c.precision + 2) END AS LENGTH, "
-    "CAST(IIF(" IS_SIZED " OR o.code IN (6, 7, -11), NULL, c.scale) AS smallint) AS SCALE, " RADIX " AS RADIX, "
+    SIZES ", " RADIX " AS RADIX, "
     "CAST(c.is_nullable AS smallint) AS NULLABLE, CAST(NULL AS varchar(254)) AS REMARKS, "
     "CAST(d.definition AS nvarchar(4000)) AS COLUMN_DEF, " VERBOSE_CODE ", "
     "CAST(IIF(" IS_SIZED ", GREATEST(c.max_length, 0), NULL) AS int) AS CHAR_OCTET_LENGTH, "
@@ -89,7 +93,7 @@ static const char columns[] =
     "n.none AS SS_XML_SCHEMACOLLECTION_NAME, c.system_type_id AS SS_DATA_TYPE "
     "FROM " TABLES " JOIN (SELECT *, ROW_NUMBER() OVER (PARTITION BY object_id ORDER BY column_id) AS position "
     "FROM sys.columns) c ON c.object_id = t.object_id "
-    "JOIN sys.types y ON y.user_type_id = c.system_type_id JOIN " ODBC_TYPES " ON o.name = y.name "
+    WITH_TYPES
     "LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id "
     "CROSS JOIN (SELECT CAST(NULL AS sysname) AS none) n "
     "WHERE " TABLE_MATCHES " AND " MATCHES("c.name", "@column_name") " ORDER BY 2, 3, c.column_id";
@@ -97,13 +101,13 @@ static const char columns[] =
 #define KEY_COLUMNS \
     TABLES " JOIN sys.indexes i ON i.object_id = t.object_id " \
     "JOIN sys.index_columns k ON k.object_id = t.object_id AND k.index_id = i.index_id AND k.key_ordinal > 0 " \
-    "JOIN sys.columns c ON c.object_id = t.object_id AND c.column_id = k.column_id " \
-    "WHERE t.name = @table_name AND s.name = ISNULL(@table_owner, s.name)"
+    "JOIN sys.columns c ON c.object_id = t.object_id AND c.column_id = k.column_id "
+#define NAMED_TABLE "WHERE t.name = @table_name AND s.name = ISNULL(@table_owner, s.name)"
 
 static const char primary_keys[] =
     IN_THIS_DATABASE
     "SELECT " TABLE_NAMES ", c.name AS COLUMN_NAME, CAST(k.key_ordinal AS smallint) AS KEY_SEQ, i.name AS PK_NAME "
-    "FROM " KEY_COLUMNS " AND i.is_primary_key = 1 ORDER BY 2, 3, 5";
+    "FROM " KEY_COLUMNS NAMED_TABLE " AND i.is_primary_key = 1 ORDER BY 2, 3, 5";
 
 static const char statistics[] =
     IN_THIS_DATABASE
@@ -112,7 +116,38 @@ static const char statistics[] =
     "CAST(k.key_ordinal AS smallint) AS SEQ_IN_INDEX, c.name AS COLUMN_NAME, "
     "IIF(k.is_descending_key = 1, 'D', 'A') AS COLLATION, CAST(NULL AS int) AS CARDINALITY, "
     "CAST(NULL AS int) AS PAGES, CAST(i.filter_definition AS varchar(128)) AS FILTER_CONDITION "
-    "FROM " KEY_COLUMNS " AND i.name LIKE @index_name AND (@is_unique <> 'Y' OR i.is_unique = 1) ORDER BY 4, 7, 6, 8";
+    "FROM " KEY_COLUMNS NAMED_TABLE " AND i.name LIKE @index_name AND (@is_unique <> 'Y' OR i.is_unique = 1) ORDER BY 4, 7, 6, 8";
+
+/* The primary key is the best way to name a row, and no column is a row version. */
+static const char special_columns[] =
+    IN_THIS_DATABASE
+    "SELECT CAST(1 AS smallint) AS SCOPE, c.name AS COLUMN_NAME, " CODE " AS DATA_TYPE, "
+    "CAST(o.name AS sysname) AS TYPE_NAME, " SIZES ", CAST(1 AS smallint) AS PSEUDO_COLUMN "
+    "FROM " KEY_COLUMNS WITH_TYPES NAMED_TABLE " AND i.is_primary_key = 1 AND @col_type = 'R' ORDER BY k.key_ordinal";
+
+#define KEY_END(prefix, object) \
+    "DB_NAME() AS " prefix "TABLE_QUALIFIER, OBJECT_SCHEMA_NAME(k." object "_object_id) AS " prefix "TABLE_OWNER, " \
+    "OBJECT_NAME(k." object "_object_id) AS " prefix "TABLE_NAME, " \
+    "COL_NAME(k." object "_object_id, k." object "_column_id) AS " prefix "COLUMN_NAME, "
+#define RULE(action) "CAST(CHOOSE(f." action "_referential_action + 1, 1, 0, 2, 4) AS smallint)"
+
+static const char foreign_keys[] =
+    "SELECT * FROM (SELECT " KEY_END("PK", "referenced") KEY_END("FK", "parent")
+    "CAST(k.constraint_column_id AS smallint) AS KEY_SEQ, " RULE("update") " AS UPDATE_RULE, "
+    RULE("delete") " AS DELETE_RULE, f.name AS FK_NAME, i.name AS PK_NAME, CAST(7 AS smallint) AS DEFERRABILITY "
+    "FROM sys.foreign_keys f JOIN sys.foreign_key_columns k ON k.constraint_object_id = f.object_id "
+    "LEFT JOIN sys.indexes i ON i.object_id = f.referenced_object_id AND i.index_id = f.key_index_id) x "
+    "WHERE PKTABLE_NAME = ISNULL(@pktable_name, PKTABLE_NAME) AND PKTABLE_OWNER = ISNULL(@pktable_owner, PKTABLE_OWNER) "
+    "AND FKTABLE_NAME = ISNULL(@fktable_name, FKTABLE_NAME) AND FKTABLE_OWNER = ISNULL(@fktable_owner, FKTABLE_OWNER) "
+    "AND DB_NAME() = ISNULL(@pktable_qualifier, DB_NAME()) AND DB_NAME() = ISNULL(@fktable_qualifier, DB_NAME()) "
+    "ORDER BY 6, 7, 2, 3, FK_NAME, KEY_SEQ";
+
+static const char routines[] =
+    "SELECT DB_NAME() AS PROCEDURE_QUALIFIER, s.name AS PROCEDURE_OWNER, "
+    "t.name + IIF(t.type = 'P', ';1', ';0') AS PROCEDURE_NAME, -1 AS NUM_INPUT_PARAMS, -1 AS NUM_OUTPUT_PARAMS, "
+    "-1 AS NUM_RESULT_SETS, CAST(NULL AS varchar(254)) AS REMARKS, CAST(2 AS smallint) AS PROCEDURE_TYPE "
+    "FROM " TABLES " WHERE t.type IN ('P', 'FN', 'IF', 'TF') AND " MATCHES("t.name", "@sp_name") " AND "
+    MATCHES("s.name", "@sp_owner") " AND DB_NAME() = ISNULL(@sp_qualifier, DB_NAME()) ORDER BY 2, 3";
 
 /* Bulk copy encodes text as these bytes say, and UTF-8 loses nothing. */
 static const char table_collations[] =
@@ -131,6 +166,16 @@ static const SystemProcedure procedures[] = {
     {"sp_pkeys", PATTERN_NAMES, primary_keys},
     {"sp_statistics", PATTERN_NAMES ", @index_name sysname = '%', @is_unique char(1) = 'N', @accuracy char(1) = 'Q'",
      statistics},
+    {"sp_special_columns",
+     PATTERN_NAMES ", @col_type char(1) = 'R', @scope char(1) = 'T', @nullable char(1) = 'U', @ODBCVer int = 2",
+     special_columns},
+    {"sp_fkeys",
+     "@pktable_name sysname = NULL, @pktable_owner sysname = NULL, @pktable_qualifier sysname = NULL, "
+     "@fktable_name sysname = NULL, @fktable_owner sysname = NULL, @fktable_qualifier sysname = NULL",
+     foreign_keys},
+    {"sp_stored_procedures",
+     "@sp_name nvarchar(390) = NULL, @sp_owner nvarchar(384) = NULL, @sp_qualifier sysname = NULL, @fUsePattern bit = 1",
+     routines},
     {"sp_tablecollations", "@object nvarchar(4000)", table_collations},
     {"sp_describe_undeclared_parameters", "@tsql nvarchar(max), @params nvarchar(max) = NULL", "", describe_parameters},
 };

@@ -187,7 +187,8 @@ class Queries(Expressions):
         left = self.select(self.some(first.columns, 3), first.sql)
         right = self.plain(nest, [column.kind for column in left.columns])
         operator = self.chance.choice(["UNION", "UNION ALL", "UNION ALL", "INTERSECT", "EXCEPT"])
-        return Relation(f"{left.sql} {operator} {right.sql}", left.columns)
+        # The OFFSET keeps SQLite 3.40 from flattening it, which loses a filter if one side has a RIGHT JOIN.
+        return Relation(f"{left.sql} {operator} {right.sql}" + either("", " LIMIT -1 OFFSET 0"), left.columns)
 
     def limited(self, nest: int) -> Relation:
         rows = self.derived(self.query(nest - 1)) if nest > 0 else self.filtered(0)
