@@ -17,7 +17,7 @@ struct AggregateFunction {
     const char *name;
     const Expr *(*lower)(const Call *call);
     uint32_t arg_count;
-    bool of_population, takes_root;
+    bool of_population, takes_root, interpolates;
 };
 
 static const Expr *accumulate(const Call *call, AggregateKind kind, const Expr *value, Type type) {
@@ -152,6 +152,10 @@ static const Expr *string_agg(const Call *call) {
     return call->accumulator->add(call->accumulator, aggregate, type);
 }
 
+static const Expr *percentile(const Call *call) {
+    return group_percentile(call->site, call->accumulator->block, call->syntax, call->function->interpolates);
+}
+
 static const AggregateFunction functions[] = {
     {"count", count, 1},
     {"sum", sum, 1},
@@ -166,6 +170,8 @@ static const AggregateFunction functions[] = {
     {"stdev", variance, 1, .takes_root = true},
     {"stdevp", variance, 1, .of_population = true, .takes_root = true},
     {"string_agg", string_agg, 2},
+    {"approx_percentile_cont", percentile, 1, .interpolates = true},
+    {"approx_percentile_disc", percentile, 1},
 };
 
 const AggregateFunction *aggregate_find(const char *name) {
@@ -186,10 +192,14 @@ static bool check_shape(Binder *binder, const AggregateFunction *function, const
     if (!head->star && call->args.count != function->arg_count)
         return bind_fail(binder, call->line, ERR_ARGUMENT_COUNT, "The %s function requires %u argument(s).",
                          function->name, function->arg_count);
-    if (head->within_group.count && !joins)
+    bool ranks = function->lower == percentile;
+    if (ranks && head->within_group.count != 1)
+        return bind_fail(binder, call->line, ERR_WITHIN_GROUP_MISSING,
+                         "The function '%s' must have a WITHIN GROUP clause with one expression.", function->name);
+    if (head->within_group.count && !joins && !ranks)
         return bind_fail(binder, call->line, ERR_WITHIN_GROUP_NOT_ALLOWED,
                          "The function '%s' may not have a WITHIN GROUP clause.", function->name);
-    if (head->over && (joins || function->lower == count_distinct))
+    if (head->over && (joins || ranks || function->lower == count_distinct))
         return bind_fail(
             binder, call->line, ERR_NOT_A_WINDOW_FUNCTION,
             "The function '%s' is not a valid windowing function, and cannot be used with the OVER clause.",

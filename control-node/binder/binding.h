@@ -10,6 +10,7 @@ typedef struct {
     const char *name; /* NULL if it has none */
     uint32_t hash;    /* of the name */
     const Expr *value;
+    bool declared_nullable; /* as SQL Server describes it, even where no value can be NULL */
 } Field;
 typedef LIST(Field) FieldList;
 
@@ -62,8 +63,9 @@ typedef struct {
     uint32_t depth;       /* of the binder's own calls */
     uint32_t query_depth; /* 1 in a statement's outermost query */
     uint32_t most_rounds;
-    struct Cte *ctes; /* the latest that is visible */
-    Module *module;   /* NULL in the statement's own text */
+    uint32_t nested_inlinings; /* functions that call each other twice would double them at each level */
+    struct Cte *ctes;          /* the latest that is visible */
+    Module *module;            /* NULL in the statement's own text */
     LIST(Scan) scans;
     LIST(struct ViewReuse *) views;
     bool is_writing;       /* the tables in hand may be a write's target, so they must not be shared */
@@ -213,6 +215,9 @@ const Expr *bind_literal(Binder *binder, const AstExpr *literal);
 const Expr *bind_call(const Site *site, const AstExpr *call);
 const Expr *bind_next_value(const Site *site, const AstExpr *next);
 const Expr *bind_subquery(const Site *site, const AstExpr *expr);
+bool has_at_most_one_row(const Rel *rel);
+/* Joins settled `rows`, which are at most one, to those of the site. Returns whether there is one. */
+const Expr *join_optional_row(const Site *site, Rows *rows);
 Comparison comparison_of(AstOperator op);
 
 /* aggregate.c, grouping.c, window.c */
@@ -253,6 +258,11 @@ MUST_CHECK bool bind_order_keys(const Site *site, AstOrders syntax, OrderList *o
 Rel *block_windows(Block *block, Rel *input);
 /* Adds a window with one ranking function, or with OVER_FRAME the count of all rows, and returns its column. */
 const Expr *steps_rank(Binder *binder, Steps *steps, WindowKind kind, ColumnList partition, OrderList order);
+
+/* The sum over the rows so far, in no particular order. It is NULL from the first NULL on. */
+const Expr *steps_running_sum(Binder *binder, Steps *steps, const Expr *value);
+/* APPROX_PERCENTILE_CONT and _DISC: the exact one, by a window over each group. `site` is inside the aggregate. */
+const Expr *group_percentile(const Site *site, Block *block, const AstExpr *call, bool continuous);
 
 /* select.c, top.c, sets.c, values.c, json.c */
 

@@ -122,20 +122,30 @@ const Expr *make_if(Binder *binder, const Expr *condition, const Expr *then, con
     return expr_case(binder->arena, args, 3, binder->error);
 }
 
-const Expr *make_choice(Binder *binder, const Expr *index, const Expr **choices, uint32_t count) {
-    const Expr *last = choices[count - 1];
+static const Expr *choose_among(Binder *binder, const Expr *index, const Expr **choices, uint32_t first, uint32_t end) {
+    enum { MOST_TESTS_IN_TURN = 8 };
+    const Expr *last = choices[end - 1];
+    if (end - first > MOST_TESTS_IN_TURN) {
+        uint32_t middle = first + (end - first) / 2;
+        const Expr *low = choose_among(binder, index, choices, first, middle);
+        const Expr *high = choose_among(binder, index, choices, middle, end);
+        if (!low || !high || expr_equal(low, high))
+            return high ? low : NULL;
+        return make_if(binder, make_compare(binder, COMPARE_LT, index, make_int(binder, middle)), low, high);
+    }
     ExprList args = {0};
-    for (uint32_t i = 0; i + 1 < count; i++) {
+    for (uint32_t i = first; i + 1 < end; i++) {
         if (expr_equal(choices[i], last))
             continue;
         LIST_PUSH(binder->arena, args, make_compare(binder, COMPARE_EQ, index, make_int(binder, i)));
         LIST_PUSH(binder->arena, args, choices[i]);
     }
-    if (!args.count)
-        return last;
     LIST_PUSH(binder->arena, args, last);
-    return make_cast(binder, expr_case(binder->arena, args.items, args.count, binder->error), last->type,
-                     CAST_IMPLICIT);
+    return args.count == 1 ? last : expr_case(binder->arena, args.items, args.count, binder->error);
+}
+
+const Expr *make_choice(Binder *binder, const Expr *index, const Expr **choices, uint32_t count) {
+    return make_cast(binder, choose_among(binder, index, choices, 0, count), choices[0]->type, CAST_IMPLICIT);
 }
 
 const Expr *make_guard(Binder *binder, const Expr *value, const Expr *violated, int32_t number, const Expr *message) {

@@ -2,9 +2,10 @@
  * of values, which gives one expression that every node can compute. The session runs any other body. */
 #include "common/types/lookup.h"
 #include "control-node/binder/binding.h"
+#include "control-node/catalog/object.h"
 #include "control-node/parser/parser.h"
 
-enum { MOST_STATEMENTS = 300, MOST_NODES = 2000 };
+enum { MOST_STATEMENTS = 300, MOST_NODES = 2000, MOST_NESTED_INLININGS = 2000 };
 
 bool declared_type(Binder *binder, const AstType *name, Type *type) {
     return bind_type(binder->context, name, DECLARED_DEFAULT_LENGTH, type, binder->error);
@@ -63,15 +64,20 @@ static const Expr *usable(Inliner *inliner, const Expr *value, Type type) {
     return value && !value->is_volatile && !value->needs_host && value->size <= MOST_NODES ? value : NULL;
 }
 
-static bool assign(Inliner *inliner, const char *name, const AstExpr *syntax) {
+/* With `when`, it keeps its value otherwise. */
+static bool assign_value(Inliner *inliner, const char *name, const Expr *value, const Expr *when) {
     FieldList variables = inliner->module.variables;
     int32_t at = field_find(variables, name, 0);
-    if (at < 0)
+    const Expr *old = at < 0 ? NULL : variables.items[at].value;
+    if (!old || !(value = usable(inliner, value, old->type)) ||
+        (when && !(value = usable(inliner, make_if(inliner->site.binder, when, value, old), old->type))))
         return false;
-    const Expr *value = usable(inliner, bind_expr(&inliner->site, syntax), variables.items[at].value->type);
-    if (value)
-        variables.items[at].value = value;
-    return value;
+    variables.items[at].value = value;
+    return true;
+}
+
+static bool assign(Inliner *inliner, const char *name, const AstExpr *syntax) {
+    return assign_value(inliner, name, bind_expr(&inliner->site, syntax), NULL);
 }
 
 static bool declare(Inliner *inliner, AstVariables variables) {
@@ -87,13 +93,48 @@ static bool declare(Inliner *inliner, AstVariables variables) {
     return true;
 }
 
-/* SELECT @a = 1, @b = 2 */
-static bool assign_items(Inliner *inliner, const AstQuery *query) {
-    if (query->kind != AST_QUERY_SELECT || query->from.count || query->where || query->having || query->top.count ||
-        query->offset || query->with.count)
-        return false;
+static bool reads_assigned(const AstExpr *expr, AstItems items) {
+    FOR_EACH (item, items)
+        if (expr->kind == AST_VARIABLE && names_equal(expr->name, item->variable))
+            return true;
+    FOR_EACH (arg, expr->args)
+        if (reads_assigned(*arg, items))
+            return true;
+    return false;
+}
+
+/* The last row's values stay, unless each row builds on the one before. */
+static bool assign_last_row(Inliner *inliner, const AstQuery *query) {
+    Binder *binder = inliner->site.binder;
+    Rows rows;
     FOR_EACH (item, query->items)
-        if (!item->variable || !assign(inliner, item->variable, item->expr))
+        if (reads_assigned(item->expr, query->items))
+            return false;
+    if (!bind_query(binder, NULL, query, &rows))
+        return false;
+    if (!has_at_most_one_row(rows.rel)) {
+        LIST_OWN(binder->arena, rows.order);
+        FOR_EACH (key, rows.order)
+            key->descending = !key->descending;
+        rows.rel = limit_rows(binder, rows.rel, rows.order, 1, 0);
+    }
+    if (!rows_settle(binder, &rows))
+        return false;
+    const Expr *present = join_optional_row(&inliner->site, &rows);
+    FOR_EACH (field, rows.fields)
+        if (!assign_value(inliner, field->name, field->value, present))
+            return false;
+    return true;
+}
+
+/* SELECT @a = ..., @b = ... */
+static bool assign_items(Inliner *inliner, const AstQuery *query) {
+    if (query->kind != AST_QUERY_SELECT || !query->items.items[0].variable || query->for_json.count)
+        return false;
+    if (query->from.count || query->where || query->having || query->top.count || query->offset || query->with.count)
+        return assign_last_row(inliner, query);
+    FOR_EACH (item, query->items)
+        if (!assign(inliner, item->variable, item->expr))
             return false;
     return true;
 }
@@ -164,7 +205,9 @@ static const Expr *try_inline(const Site *site, const BindObject *function, cons
     FOR_EACH (parameter, parameters)
         if (!usable(&inliner, parameter->value, parameter->value->type))
             return NULL;
-    if (is_being_inlined(binder, function) || !module_enter(binder, &inliner.module, 0))
+    binder->nested_inlinings += binder->module != NULL;
+    if (binder->nested_inlinings > MOST_NESTED_INLININGS || is_being_inlined(binder, function) ||
+        !module_enter(binder, &inliner.module, 0))
         return NULL;
     const Expr *result = run(&inliner, (Remainder){definition->body.items, definition->body.count});
     module_leave(binder);

@@ -4,6 +4,7 @@
 #include "common/types/collation.h"
 #include "control-node/binder/binding.h"
 #include "control-node/catalog/object.h"
+#include "control-node/parser/names.h"
 
 enum { MOST_ITEMS = 4096 };
 
@@ -82,7 +83,7 @@ static bool expand_star(const Site *site, const AstExpr *star, FieldList *fields
             found = true;
             FOR_EACH (field, source->fields) {
                 const Expr *value = read_field(&(Resolved){site, source, field}, star->line);
-                LIST_PUSH(binder->arena, *fields, (Field){field->name, field->hash, value});
+                LIST_PUSH(binder->arena, *fields, (Field){field->name, field->hash, value, field->declared_nullable});
             }
         }
     }
@@ -107,6 +108,33 @@ static const char *item_name(const Site *site, const AstItem *item) {
     return *expr->name == '$' && resolve_column(site, expr, &resolved) ? resolved.field->name : expr->name;
 }
 
+/* SQL Server trusts few expressions not to be NULL, and a table made from a query takes its word. */
+static bool is_declared_not_null(const Site *site, const AstExpr *expr) {
+    Resolved column;
+    uint32_t count = expr->args.count;
+    switch (expr->kind) {
+    case AST_COLUMN:
+        return resolve_column(site, expr, &column) && !column.field->declared_nullable &&
+               !column.field->value->nullable;
+    case AST_UNARY:
+        return expr->op == AST_OP_NEGATE ? expr->args.items[0]->kind <= AST_MONEY
+                                         : is_declared_not_null(site, expr->args.items[0]);
+    case AST_CASE:
+    case AST_SIMPLE_CASE:
+        for (uint32_t i = 1 + (expr->kind == AST_SIMPLE_CASE); i < count; i += 2)
+            if (!is_declared_not_null(site, expr->args.items[i]))
+                return false;
+        return is_declared_not_null(site, expr->args.items[count - 1]);
+    case AST_CALL:
+        if (count == 2 && !strcasecmp(expr->call->name.name, "ISNULL"))
+            return is_declared_not_null(site, expr->args.items[0]) || is_declared_not_null(site, expr->args.items[1]);
+        return expr->type || name_listed(expr->call->name.name, "CONCAT,CONCAT_WS,CURRENT_TIMESTAMP,GETDATE,GETUTCDATE,"
+                                                                "SYSDATETIME,SYSDATETIMEOFFSET,SYSUTCDATETIME,");
+    default:
+        return expr->kind <= AST_BINARY_STRING || expr->kind == AST_NEXT_VALUE;
+    }
+}
+
 bool bind_items(const Site *site, AstItems items, FieldList *fields) {
     FOR_EACH (item, items) {
         if (item->expr->kind == AST_STAR) {
@@ -116,7 +144,9 @@ bool bind_items(const Site *site, AstItems items, FieldList *fields) {
             const Expr *value = bind_expr(site, item->expr);
             if (!value)
                 return false;
-            LIST_PUSH(site->binder->arena, *fields, field_of(item_name(site, item), value));
+            Field field = field_of(item_name(site, item), value);
+            field.declared_nullable = !is_declared_not_null(site, item->expr);
+            LIST_PUSH(site->binder->arena, *fields, field);
         }
         if (fields->count > MOST_ITEMS)
             return bind_fail(site->binder, item->expr->line, ERR_TOO_MANY_ITEMS,
@@ -136,7 +166,7 @@ bool name_fields(Binder *binder, FieldList fields, AstIdentifiers aliases, const
     for (uint32_t i = 0; i < fields.count; i++) {
         Field *field = &fields.items[i];
         if (aliases.count)
-            *field = field_of(aliases.items[i], field->value);
+            *field = (Field){aliases.items[i], name_hash(aliases.items[i]), field->value, field->declared_nullable};
         if (!field->name)
             return bind_fail(binder, line, ERR_UNNAMED_COLUMN, "No column name was specified for column %u of '%s'.",
                              i + 1, table);

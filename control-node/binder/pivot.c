@@ -41,7 +41,7 @@ bool bind_pivot(const Site *input, const AstTable *pivot, Rows *rows) {
     Binder *binder = input->binder;
     const AstExpr *call = pivot->aggregate;
     const AggregateFunction *function = call->kind == AST_CALL ? aggregate_find(call->call->name.name) : NULL;
-    if (!function || call->call->star || call->call->over)
+    if (!function || call->call->star || call->call->over || (call->call->within_group.count && call->args.count == 1))
         return bind_fail(binder, call->line, ERR_SYNTAX,
                          "Incorrect syntax in PIVOT: it needs an aggregate of a column.");
     Block block = {.is_grouped = true};

@@ -6,7 +6,8 @@ ResultColumnList describe_fields(Binder *binder, FieldList fields) {
     ResultColumnList columns = {0};
     FOR_EACH (field, fields)
         LIST_PUSH(binder->arena, columns,
-                  (ResultColumn){field->name ? field->name : "", field->value->type, field->value->nullable});
+                  (ResultColumn){field->name ? field->name : "", field->value->type,
+                                 field->value->nullable || field->declared_nullable});
     return columns;
 }
 

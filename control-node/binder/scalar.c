@@ -201,6 +201,14 @@ static const Expr *bind_node(const Site *site, const AstExpr *expr) {
     return expr->negated ? make_not(site->binder, value) : value;
 }
 
+/* A chain such as a + b + c ... that would pass the limit on depth is computed in stretches. */
+static const Expr *within_depth(const Site *site, const Expr *value) {
+    enum { MOST_DEPTH = EXPR_DEPTH_LIMIT - 100 };
+    if (!value || value->depth < MOST_DEPTH || site->live.count || site->clause == CLAUSE_RULE)
+        return value;
+    return steps_column(site->binder, site->steps, value);
+}
+
 const Expr *bind_expr(const Site *site, const AstExpr *expr) {
     Binder *binder = site->binder;
     if (!bind_descend(binder, expr->line))
@@ -209,7 +217,7 @@ const Expr *bind_expr(const Site *site, const AstExpr *expr) {
     binder->depth--;
     if (!value && !binder->error->line)
         binder->error->line = expr->line;
-    return value;
+    return expr->kind == AST_BINARY ? within_depth(site, value) : value;
 }
 
 bool bind_exprs(const Site *site, AstExprs exprs, ExprList *bound) {

@@ -53,15 +53,19 @@ bool union_all(Binder *binder, Rows *inputs, uint32_t count, Rows *rows) {
     Cells cells = {unify_inputs(binder, inputs, count), count, first.count};
     if (!cells.cells)
         return false;
+    for (uint32_t i = 1; i < count; i++)
+        for (uint32_t column = 0; column < first.count; column++)
+            first.items[column].declared_nullable |= inputs[i].fields.items[column].declared_nullable;
     if (are_constant_rows(inputs, count)) {
         if (!cells_to_rows(binder, &cells, rows))
             return false;
         for (uint32_t i = 0; i < first.count; i++)
-            rows->fields.items[i] = field_of(first.items[i].name, rows->fields.items[i].value);
+            first.items[i].value = rows->fields.items[i].value;
+        rows->fields = first;
         return true;
     }
     Rel *rel = rel_new(binder->query, REL_UNION, NULL);
-    *rows = (Rows){rel};
+    *rows = (Rows){rel, first};
     for (uint32_t i = 0; i < count; i++) {
         if (!rows_settle(binder, &inputs[i]))
             return false;
@@ -72,8 +76,7 @@ bool union_all(Binder *binder, Rows *inputs, uint32_t count, Rows *rows) {
         const Expr *merged = merged_column(binder, inputs, count, i), *original = cells.cells[(size_t)i * count];
         LIST_PUSH(binder->arena, rel->columns, merged->column);
         /* A column of bare NULLs can still take any type. */
-        LIST_PUSH(binder->arena, rows->fields,
-                  field_of(first.items[i].name, original->type.id == TYPE_NULL ? original : merged));
+        first.items[i].value = original->type.id == TYPE_NULL ? original : merged;
     }
     return true;
 }

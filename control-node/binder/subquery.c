@@ -1,7 +1,7 @@
 /* subquery.c: each subquery becomes a lateral join, and the expression reads the column that the join adds. */
 #include "control-node/binder/binding.h"
 
-static bool has_at_most_one_row(const Rel *rel) {
+bool has_at_most_one_row(const Rel *rel) {
     switch (rel->kind) {
     case REL_VALUES:
         return rel->values.rows <= 1;
@@ -21,30 +21,73 @@ static bool has_at_most_one_row(const Rel *rel) {
     }
 }
 
-/* A second row is an error only where the value is read, so a CASE can protect the subquery. */
-static const Expr *only_value(const Site *site, Rows rows) {
+static bool has_one_row(const Rel *rel) {
+    while (rel->kind == REL_PROJECT)
+        rel = rel->inputs.items[0];
+    return rel->kind == REL_AGGREGATE ? has_at_most_one_row(rel) : rel->kind == REL_VALUES && rel->values.rows == 1;
+}
+
+const Expr *join_optional_row(const Site *site, Rows *rows) {
     Binder *binder = site->binder;
+    Steps steps = {0};
+    const Expr *present = expr_boolean(binder->arena, true);
+    if (!has_one_row(rows->rel)) {
+        const Expr *marker = make_nullable(binder, steps_compute(binder, &steps, "found", make_int(binder, 1)));
+        present = make_not(binder, make_is_null(binder, marker));
+    }
+    steps_join(binder, site->steps, JOIN_KIND__LEFT, steps_apply(&steps, rows->rel));
+    FOR_EACH (field, rows->fields)
+        field->value = make_nullable(binder, field->value);
+    return present;
+}
+
+/* Joins the one row of `rows`, whose fields are settled, and replaces them by what is read above the join.
+ * Returns whether there is a row. A second is an error only where that is read, so a CASE can protect a subquery. */
+static const Expr *join_only_row(const Site *site, Rows *rows) {
+    Binder *binder = site->binder;
+    if (has_at_most_one_row(rows->rel))
+        return join_optional_row(site, rows);
     Block block = {0};
-    const Expr *value = rows.fields.items[0].value;
     const Expr *count = block_count_rows(binder, &block);
-    Aggregate any = {AGGREGATE_KIND__ANY};
-    LIST_PUSH(binder->arena, any.args, value);
-    value = block_add_call(binder, &block, any, value->type);
-    steps_join(binder, site->steps, JOIN_KIND__INNER, block_group(binder, &block, rows.rel));
-    return make_guard(binder, value, make_compare(binder, COMPARE_GT, count, make_int(binder, 1)), ERR_SUBQUERY_ROWS,
-                      make_text(binder, "Subquery returned more than 1 value. This is not permitted when the subquery "
-                                        "follows =, !=, <, <= , >, >= or when the subquery is used as an expression."));
+    FOR_EACH (field, rows->fields) {
+        Aggregate any = {AGGREGATE_KIND__ANY};
+        LIST_PUSH(binder->arena, any.args, field->value);
+        field->value = block_add_call(binder, &block, any, field->value->type);
+    }
+    steps_join(binder, site->steps, JOIN_KIND__INNER, block_group(binder, &block, rows->rel));
+    const Expr *several = make_compare(binder, COMPARE_GT, count, make_int(binder, 1));
+    const Expr *message =
+        make_text(binder, "Subquery returned more than 1 value. This is not permitted when the subquery "
+                          "follows =, !=, <, <= , >, >= or when the subquery is used as an expression.");
+    FOR_EACH (field, rows->fields)
+        field->value = make_guard(binder, field->value, several, ERR_SUBQUERY_ROWS, message);
+    return make_guard(binder, make_compare(binder, COMPARE_GT, count, make_int(binder, 0)), several, ERR_SUBQUERY_ROWS,
+                      message);
+}
+
+/* A value that also reads the outer row is computed above the join: there it fails only for the rows that read it. */
+static const Expr *value_above_join(const Site *site, Rows rows, ColumnList inner) {
+    Binder *binder = site->binder;
+    const Expr *value = rows.fields.items[0].value;
+    rows.fields = (FieldList){0};
+    FOR_EACH (column, inner)
+        LIST_PUSH(binder->arena, rows.fields, field_of(NULL, query_column(binder->query, *column)));
+    const Expr *present = join_only_row(site, &rows);
+    Substitution joined = {0};
+    for (uint32_t i = 0; i < inner.count; i++)
+        substitution_add(binder->arena, &joined, inner.items[i], rows.fields.items[i].value);
+    return make_if(binder, present, expr_substitute(binder->arena, value, &joined), NULL);
 }
 
 static const Expr *scalar_value(const Site *site, Rows rows) {
+    Arena *arena = site->binder->arena;
+    const Expr *value = rows.fields.items[0].value;
     if (is_single_empty_row(rows.rel))
-        return make_typed(site->binder, rows.fields.items[0].value);
-    if (!rows_settle(site->binder, &rows))
-        return NULL;
-    if (!has_at_most_one_row(rows.rel))
-        return only_value(site, rows);
-    steps_join(site->binder, site->steps, JOIN_KIND__LEFT, rows.rel);
-    return make_nullable(site->binder, rows.fields.items[0].value);
+        return make_typed(site->binder, value);
+    ColumnSet own = rel_output(arena, rows.rel);
+    if (!expr_reads_only(value, own) && value->depth < EXPR_DEPTH_LIMIT / 2)
+        return value_above_join(site, rows, set_list(arena, set_common(arena, expr_reads(arena, value), own)));
+    return rows_settle(site->binder, &rows) && join_only_row(site, &rows) ? rows.fields.items[0].value : NULL;
 }
 
 static const Expr *mark(const Site *site, Rel *rel, const Expr *test) {

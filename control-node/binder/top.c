@@ -68,6 +68,35 @@ static bool keep_where(Binder *binder, Steps *steps, const Expr *condition, Rows
     return condition;
 }
 
+/* Whether `column` counts all the rows of `rel` from 1. */
+static bool numbers_rows(const Rel *rel, ColumnId column) {
+    int32_t at = column_position(rel->columns, column);
+    if (rel->kind == REL_SHARED && at >= 0) {
+        const Shared *source = rel->shared.source;
+        return numbers_rows(source->rel, source->columns.items[rel->shared.positions.items[at]]);
+    }
+    if (rel->kind == REL_WINDOW && at >= 0)
+        return rel->window.functions.items[at].kind == WINDOW_KIND__ROW_NUMBER && !rel->window.partition.count;
+    return rel->kind == REL_PROJECT && numbers_rows(rel->inputs.items[0], column);
+}
+
+/* TOP over ROW_NUMBER is how T-SQL makes a series, from a cross join far too large to number. As a condition on the
+ * number, the count reaches that join. */
+static const Expr *row_number_of(Binder *binder, const Rows *rows) {
+    if (rows->order.count) {
+        OrderKey first = rows->order.items[0];
+        return !first.descending && numbers_rows(rows->rel, first.column) ? query_column(binder->query, first.column)
+                                                                          : NULL;
+    }
+    FOR_EACH (field, rows->fields) {
+        ColumnList reads = set_list(binder->arena, expr_reads(binder->arena, field->value));
+        FOR_EACH (column, reads)
+            if (numbers_rows(rows->rel, *column))
+                return query_column(binder->query, *column);
+    }
+    return NULL;
+}
+
 bool bind_top(Binder *binder, const Site *outer, AstTop top, Rows *rows) {
     if (!top.count)
         return true;
@@ -78,6 +107,9 @@ bool bind_top(Binder *binder, const Site *outer, AstTop top, Rows *rows) {
         return false;
     if (count->kind == EXPR_CONSTANT && top.percent && count->value.real == 100)
         return true;
+    const Expr *number = top.percent ? NULL : row_number_of(binder, rows);
+    if (number)
+        return keep_where(binder, &steps, make_compare(binder, COMPARE_LE, number, count), rows);
     if (count->kind == EXPR_CONSTANT && !top.percent && !top.with_ties) {
         rows->rel = limit_rows(binder, rows->rel, rows->order, count->value.integer, 0);
         return true;

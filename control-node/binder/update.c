@@ -29,9 +29,13 @@ static int32_t assigned_position(Change *change, const Source *target, const Ast
     return position;
 }
 
+static bool reads_live(const Site *site, const Expr *value) {
+    return expr_reads_any(value, set_of(site->binder->arena, field_columns(site->binder, site->live)));
+}
+
 /* Variables are assigned before columns, so a column that reads one sees the value that this row gave it. */
-static const Expr *without_live(Change *change, const Site *site, FieldList variables, const Expr *value) {
-    Binder *binder = change->binder;
+static const Expr *without_live(const Site *site, FieldList variables, const Expr *value) {
+    Binder *binder = site->binder;
     if (!value || !site->live.count)
         return value;
     Substitution latest = {0};
@@ -43,10 +47,66 @@ static const Expr *without_live(Change *change, const Site *site, FieldList vari
         substitution_add(binder->arena, &latest, variable->column, given);
     }
     value = expr_substitute(binder->arena, value, &latest);
-    if (expr_reads_any(value, set_of(binder->arena, field_columns(binder, site->live))))
+    if (reads_live(site, value))
         return bind_fail(binder, 0, ERR_NOT_SUPPORTED,
-                         "An UPDATE that carries a variable from row to row into a column is not supported. Use "
-                         "ROW_NUMBER or SUM with OVER.");
+                         "An UPDATE that carries a variable from row to row into a column is not supported, other than "
+                         "as a sum: @v = @v + value.");
+    return value;
+}
+
+/* For `@n = @n + step`, the value that each row leaves in @n: a running sum. Sets `*total` to NULL for other forms. */
+static bool bind_running_total(const Site *site, const AstAssignment *assignment, const Expr **total) {
+    Binder *binder = site->binder;
+    const AstExpr *sum = assignment->value;
+    *total = NULL;
+    if (!assignment->variable || sum->kind != AST_BINARY || (sum->op != AST_OP_ADD && sum->op != AST_OP_SUBTRACT) ||
+        sum->args.items[0]->kind != AST_VARIABLE || !names_equal(sum->args.items[0]->name, assignment->variable))
+        return true;
+    const Expr *start = bind_variable(&(Site){binder}, assignment->variable);
+    const Expr *step = start ? bind_expr(site, sum->args.items[1]) : NULL;
+    if (!step)
+        return false;
+    bool is_rounded =
+        type_is_exact(start->type) && (!type_is_exact(step->type) || step->type.scale > start->type.scale);
+    if (!type_is_number(start->type) || !type_is_number(step->type) || is_rounded || reads_live(site, step))
+        return true;
+    Type type = type_is_exact(start->type) ? type_decimal(38, start->type.scale) : type_of(TYPE_FLOAT);
+    const Expr *steps = steps_running_sum(binder, site->steps, make_cast(binder, step, type, CAST_IMPLICIT));
+    *total = make_cast(binder, make_binary(binder, sum->op == AST_OP_ADD ? "+" : "-", start, steps), start->type,
+                       CAST_IMPLICIT);
+    return *total;
+}
+
+/* A list of assignments, each by the name of its variable. */
+typedef struct {
+    FieldList in_turn; /* for the session, which runs them for one row after another */
+    FieldList per_row; /* what the SET list's columns read */
+} Variables;
+
+static bool assign_variable(const Site *site, const AstAssignment *assignment, Variables *variables) {
+    const Expr *value = bind_expr(site, assignment->value), *total;
+    if (!value || !bind_running_total(site, assignment, &total))
+        return false;
+    Arena *arena = site->binder->arena;
+    if (total || !assignment->column) {
+        LIST_PUSH(arena, variables->in_turn, field_of(assignment->variable, value));
+        LIST_PUSH(arena, variables->per_row, field_of(assignment->variable, total ? total : value));
+    }
+    return true;
+}
+
+/* `@v = column = value` gives the variable what the column stores, unless it is a running total. */
+static const Expr *column_value(Change *change, const Site *site, const AstAssignment *assignment, uint32_t position,
+                                Variables *variables) {
+    if (assignment->value->kind == AST_DEFAULT)
+        return default_value(change, position);
+    int32_t total = assignment->variable ? field_find(variables->per_row, assignment->variable, 0) : -1;
+    const Expr *value = total >= 0 ? variables->per_row.items[total].value : bind_expr(site, assignment->value);
+    value = stored_value(change, position, without_live(site, variables->per_row, value));
+    if (!value || !assignment->variable || total >= 0)
+        return value;
+    value = steps_column(change->binder, &change->steps, value);
+    LIST_PUSH(change->binder->arena, variables->in_turn, field_of(assignment->variable, value));
     return value;
 }
 
@@ -58,34 +118,23 @@ const Expr **updated_row(Change *change, const Site *site, const Source *target,
     bool *taken = NEW_ARRAY(binder->arena, bool, width);
     if (!change->assigned)
         change->assigned = NEW_ARRAY(binder->arena, bool, width);
+    Variables assigned = {0};
     FOR_EACH (assignment, assignments) {
         if (assignment->variable && !variables)
             return bind_fail(binder, assignment->value->line, ERR_NOT_SUPPORTED,
                              "Assigning to a variable in MERGE is not supported.");
-        const Expr *value = assignment->column ? NULL : bind_expr(site, assignment->value);
-        if (!assignment->column && !value)
+        if (assignment->variable && !assign_variable(site, assignment, &assigned))
             return NULL;
-        if (value)
-            LIST_PUSH(binder->arena, *variables, field_of(assignment->variable, value));
     }
-    FieldList plain = variables ? *variables : (FieldList){0};
     FOR_EACH (assignment, assignments) {
         if (!assignment->column)
             continue;
         int32_t position = assigned_position(change, target, assignment->column, taken);
-        if (position < 0)
+        if (position < 0 || !(row[position] = column_value(change, site, assignment, position, &assigned)))
             return NULL;
-        row[position] =
-            assignment->value->kind == AST_DEFAULT
-                ? default_value(change, position)
-                : stored_value(change, position, without_live(change, site, plain, bind_expr(site, assignment->value)));
-        if (!row[position])
-            return NULL;
-        if (assignment->variable) {
-            row[position] = steps_column(binder, &change->steps, row[position]);
-            LIST_PUSH(binder->arena, *variables, field_of(assignment->variable, row[position]));
-        }
     }
+    if (variables)
+        *variables = assigned.in_turn;
     return row;
 }
 

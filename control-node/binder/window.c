@@ -333,3 +333,37 @@ const Expr *steps_rank(Binder *binder, Steps *steps, WindowKind kind, ColumnList
     WindowFunction function = {kind, AGGREGATE_KIND__COUNT_ROWS, .frame_start = INT64_MIN, .frame_end = INT64_MAX};
     return window_add(binder, window, function, type_of(TYPE_BIGINT));
 }
+
+const Expr *steps_running_sum(Binder *binder, Steps *steps, const Expr *value) {
+    if (!value)
+        return NULL;
+    Rel *window = window_new(binder, (ColumnList){0}, (OrderList){0});
+    steps_add(binder, steps, window);
+    WindowFunction function = {WINDOW_KIND__OVER_FRAME, AGGREGATE_KIND__COUNT_ROWS, .frame_start = INT64_MIN};
+    const Expr *rows = window_add(binder, window, function, type_of(TYPE_BIGINT));
+    LIST_PUSH(binder->arena, function.args, value);
+    function.aggregate = AGGREGATE_KIND__COUNT;
+    const Expr *known = window_add(binder, window, function, type_of(TYPE_BIGINT));
+    function.aggregate = AGGREGATE_KIND__SUM;
+    return make_if(binder, make_compare(binder, COMPARE_EQ, known, rows),
+                   window_add(binder, window, function, value->type), NULL);
+}
+
+const Expr *group_percentile(const Site *site, Block *block, const AstExpr *call, bool continuous) {
+    Binder *binder = site->binder;
+    if (block->sets.count)
+        return bind_fail(binder, call->line, ERR_NOT_SUPPORTED, "%s with grouping sets is not supported.",
+                         call->call->name.name);
+    Over over = {.site = site, .syntax = call};
+    WindowFunction function = {continuous ? WINDOW_KIND__PERCENTILE_CONT : WINDOW_KIND__PERCENTILE_DISC,
+                               .frame_start = INT64_MIN, .frame_end = INT64_MAX};
+    if (!bind_exprs(site, call->args, &function.args) || !complete_percentile(&over, function.kind, &function.args))
+        return NULL;
+    FOR_EACH (key, block->keys)
+        LIST_PUSH(binder->arena, over.partition, key_column(site, key->input));
+    Rel *window = window_new(binder, over.partition, over.order);
+    steps_add(binder, site->steps, window);
+    Aggregate any = {AGGREGATE_KIND__ANY};
+    LIST_PUSH(binder->arena, any.args, window_add(binder, window, function, function.args.items[0]->type));
+    return block_add_call(binder, block, any, any.args.items[0]->type);
+}
