@@ -1,5 +1,8 @@
 #include "control-node/optimizer/optimizer.h"
 
+#include "common/base/placement.h"
+#include "common/segment/row_group.h"
+#include "common/types/collation.h"
 #include "control-node/dsql/steps.h"
 
 static void plan_shared(Planner *planner, Shared *source) {
@@ -18,9 +21,22 @@ static Path *hashed_on(Planner *planner, Relation *rows, ColumnList keys) {
     return relation_hashed(planner, rows, exprs, keys, true);
 }
 
+/* Every node reads all of a replicated table, which is quickest if its row groups are few and full. */
+static Path *in_few_distributions(Planner *planner, Relation *rows, const Table *table) {
+    enum { STRIDE = 37 }; /* prime to 60, and far enough to change nodes */
+    Path *move = path_move(planner, relation_cheapest(rows), DESTINATION__ROUND_ROBIN);
+    if (!move || move->rows >= (double)ROW_GROUP_ROWS * DISTRIBUTION_COUNT)
+        return relation_spread(planner, rows);
+    uint32_t first = stored_checksum(text_of(table->full_name)) % DISTRIBUTION_COUNT;
+    move->placement.distributions = 0;
+    for (uint32_t i = 0; i <= (uint32_t)move->rows / ROW_GROUP_ROWS; i++)
+        move->placement.distributions |= bit_of((first + i * STRIDE) % DISTRIBUTION_COUNT);
+    return move;
+}
+
 static Path *placed_for_insert(Planner *planner, Relation *rows, const Target *target) {
     if (target->table->layout == LAYOUT_REPLICATE)
-        return relation_spread(planner, rows);
+        return in_few_distributions(planner, rows, target->table);
     if (target->table->layout == LAYOUT_ROUND_ROBIN)
         return path_move(planner, relation_cheapest(rows), DESTINATION__ROUND_ROBIN);
     ColumnList keys = {0};
