@@ -245,7 +245,8 @@ static void sort_items(Sorting *sorting, Cursor cursor, uint64_t *items, uint64_
 
 uint32_t *order_rows(Order order, const Vector *const *columns, uint32_t rows, Arena *arena) {
     Sorting sorting = {order, columns, rows, bit_width(rows), .arena = arena};
-    uint64_t *items = RAW_ARRAY(arena, uint64_t, rows), *spare = RAW_ARRAY(arena, uint64_t, rows);
+    uint64_t *items = RAW_ARRAY(arena, uint64_t, rows + RADIX_SLACK);
+    uint64_t *spare = RAW_ARRAY(arena, uint64_t, rows + RADIX_SLACK);
     for (size_t i = 0; i < rows; i++)
         items[i] = i;
     sort_items(&sorting, (Cursor){0}, items, spare, rows);
