@@ -192,8 +192,10 @@ static Vector *decode_values(const Segment *segment, Rows rows, DictionaryCache 
 VECTORIZED static const uint8_t *decode_nulls(const uint8_t *bits, Rows rows, Arena *arena) {
     uint8_t *nulls = arena_alloc(arena, (size_t)rows.count + 8);
     if (rows.list) {
-        for (size_t i = 0; i < rows.count; i++)
-            nulls[i] = bits[rows.list[i] / 8] >> rows.list[i] % 8 & 1;
+        const uint32_t *list = rows.list;
+#pragma GCC unroll 4
+        for (size_t i = 0, count = rows.count; i < count; i++)
+            nulls[i] = load_u32(bits + list[i] / 32 * 4) >> list[i] % 32 & 1;
     } else {
         for (size_t i = 0; i < rows.count; i += 8) {
             size_t row = rows.first + i;

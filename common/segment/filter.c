@@ -112,6 +112,10 @@ static Test plan_difference(const Segment *a, const Segment *b, Comparison compa
 
 static bool evaluate(Filter *filter, FilterContext *context, Batch *batch, uint32_t *rows, uint32_t *count,
                      Error *error) {
+    if (filter->shape == SHAPE_KEYS) {
+        *count = key_filter_select(filter->keys->filter, batch_column(batch, filter->column), NULL, rows, batch->arena);
+        return true;
+    }
     if (!filter->evaluator)
         filter->evaluator = evaluator_new(&context->arena, &filter->expr, 1, context->host);
     return evaluator_select(filter->evaluator, batch, rows, count, error);
@@ -243,7 +247,8 @@ bool filter_plan(Filter *filter, FilterContext *context, Error *error) {
         filter->test.kind = TEST_ALL;
     else if (segment && segment->encoding != ENCODING_NULLS)
         filter->test = plan_on_codes(filter, context, segment);
-    bool one_column = filter->shape == SHAPE_ONE_COLUMN || filter->shape == SHAPE_LIST;
+    bool one_column = filter->shape == SHAPE_ONE_COLUMN || filter->shape == SHAPE_LIST ||
+                      (filter->shape == SHAPE_KEYS && column_filter_pays(filter->keys));
     if (filter->test.kind == TEST_DECODED && segment && one_column && !plan_one_column(filter, context, segment, error))
         return false;
     if (filter->test.kind == TEST_DECODED)
@@ -259,13 +264,9 @@ static bool select_decoded(Filter *filter, FilterContext *context, Rows rows, ui
                            Error *error) {
     Arena *scratch = &context->scratch;
     uint32_t *kept = RAW_ARRAY(scratch, uint32_t, rows.count);
-    if (filter->shape == SHAPE_KEYS) {
-        const Vector *values = view_column(&context->view, filter->column, rows, scratch);
-        *count = key_filter_select(filter->keys->filter, values, NULL, kept, scratch);
-    } else if (!evaluate(filter, context, view_batch(&context->view, rows, context->view.column_count, scratch), kept,
-                         count, error)) {
+    if (!evaluate(filter, context, view_batch(&context->view, rows, context->view.column_count, scratch), kept, count,
+                  error))
         return false;
-    }
     for (size_t i = 0, total = *count; i < total; i++)
         out[i] = rows_at(rows, kept[i]);
     return true;

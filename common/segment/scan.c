@@ -55,24 +55,6 @@ static void order_tests(Scanner *scanner) {
     }
 }
 
-static bool has_nulls(const Test *test) { return test->nulls[0] || test->nulls[1]; }
-
-static bool plan_tests(Scanner *scanner, bool *skip, Error *error) {
-    scanner->tests.count = 0;
-    FOR_EACH (filter, scanner->filters) {
-        arena_reset(&scanner->context.scratch);
-        if (!filter_plan(filter, &scanner->context, error))
-            return false;
-        const Test *test = &filter->test;
-        *skip = test->kind == TEST_NONE && !(test->nulls_pass && has_nulls(test));
-        if (*skip)
-            return true;
-        if (test->kind != TEST_ALL || (!test->nulls_pass && has_nulls(test)))
-            LIST_PUSH(&scanner->context.arena, scanner->tests, filter);
-    }
-    return true;
-}
-
 static void test_codes(const Test *test, Codes codes, Codes other, uint32_t count, uint64_t *passed) {
     const CodeKernels *kernels = code_kernels();
     if (test->kind == TEST_RANGE)
@@ -87,6 +69,36 @@ static void test_codes(const Test *test, Codes codes, Codes other, uint32_t coun
         kernels->test_difference(codes, other, count, test->set.range, passed);
     else
         fill_mask(passed, count, test->kind == TEST_ALL);
+}
+
+/* A NULL has code 0, so there is no need to look for NULLs if that code fares as they should. */
+static void drop_needless_nulls(Test *test) {
+    static const uint8_t ZERO[READ_SLACK];
+    uint64_t passes;
+    if (!test->nulls[0] || test->kind == TEST_DIFFERENCE)
+        return;
+    test_codes(test, (Codes){ZERO, 1}, (Codes){0}, 1, &passes);
+    if (passes == test->nulls_pass)
+        test->nulls[0] = NULL;
+}
+
+static bool has_nulls(const Test *test) { return test->nulls[0] || test->nulls[1]; }
+
+static bool plan_tests(Scanner *scanner, bool *skip, Error *error) {
+    scanner->tests.count = 0;
+    FOR_EACH (filter, scanner->filters) {
+        arena_reset(&scanner->context.scratch);
+        if (!filter_plan(filter, &scanner->context, error))
+            return false;
+        Test *test = &filter->test;
+        drop_needless_nulls(test);
+        *skip = test->kind == TEST_NONE && !(test->nulls_pass && has_nulls(test));
+        if (*skip)
+            return true;
+        if (test->kind != TEST_ALL || (!test->nulls_pass && has_nulls(test)))
+            LIST_PUSH(&scanner->context.arena, scanner->tests, filter);
+    }
+    return true;
 }
 
 static bool reads_codes(const Test *test) { return test->kind != TEST_ALL && test->kind != TEST_NONE; }
