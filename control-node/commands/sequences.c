@@ -1,14 +1,15 @@
 /* sequences.c: CREATE and ALTER SEQUENCE, and the reseeding of an IDENTITY. */
-#include <glib.h>
-
 #include "common/types/decimal.h"
+#include "common/types/parse.h"
 #include "control-node/commands/job.h"
 
 /* Leaves `*number` as it is if the option has no value. The parser has checked that it is an integer. */
 static void read_number(AstOptions options, const char *name, Int128 *number) {
     const AstOption *option = ast_option(options, name);
-    if (option && option->value)
-        *number = g_ascii_strtoll(option->value, NULL, 10);
+    Value value;
+    if (option && option->value &&
+        value_parse(type_decimal(DECIMAL_MAX_PRECISION, 0), text_of(option->value), ORDER_MDY, &value, NULL))
+        *number = value.wide;
 }
 
 static bool set_type(Job *job, const AstType *declared, Numbering *numbering) {

@@ -211,8 +211,11 @@ static AstExpr *read_negatable(Parser *p, AstExpr *left) {
     add_argument(p, expr, read_value(p));
     if (between)
         expect(p, "AND");
+    bool braced = !between && accept(p, "{");
     if (between || accept(p, "ESCAPE"))
         add_argument(p, expr, read_value(p));
+    if (braced)
+        expect(p, "}");
     return expr;
 }
 

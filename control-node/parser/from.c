@@ -59,7 +59,7 @@ static void read_schema(Parser *p, AstTable *table) {
 static AstTable *read_named_table(Parser *p) {
     AstTable *table = new_table(p, AST_TABLE_NAMED);
     table->name = read_table_name(p);
-    if (at(p, "(") && !at(p, "(NOLOCK") && !at(p, "(SELECT")) {
+    if (at(p, "(") && !at_bare_table_hints(p) && !at(p, "(SELECT")) {
         table->kind = AST_TABLE_FUNCTION;
         table->args = read_values(p);
         if (accept(p, "WITH ("))
@@ -110,7 +110,11 @@ static AstTable *read_pivot(Parser *p, AstTableKind kind, AstTable *input) {
     expect(p, "FOR");
     table->pivot_column = read_column(p);
     expect(p, "IN");
-    table->pivot_names = take_identifiers(p);
+    expect(p, "(");
+    do
+        LIST_PUSH(p->arena, table->pivot_names, read_column(p)->name);
+    while (accept(p, ","));
+    expect(p, ")");
     expect(p, ")");
     read_aliases(p, table, true);
     return table;

@@ -32,9 +32,10 @@ void resolve_windows(Parser *p);
 /* options.c */
 AstOptions read_options(Parser *p); /* in parentheses */
 AstOption read_option(Parser *p);
-AstOptions read_bare_options(Parser *p); /* one-word names, not in parentheses */
-AstOptions read_query_hints(Parser *p);  /* none without OPTION */
-AstOptions read_table_hints(Parser *p);  /* none if there are none */
+AstOptions read_bare_options(Parser *p);   /* one-word names, not in parentheses */
+AstOptions read_query_hints(Parser *p);    /* none without OPTION */
+bool at_bare_table_hints(const Parser *p); /* in parentheses, with no WITH */
+AstOptions read_table_hints(Parser *p);    /* none if there are none */
 
 /* query.c */
 bool at_parenthesized_query(const Parser *p);
@@ -60,6 +61,7 @@ AstQuery *read_nested_write(Parser *p);
 
 /* table.c */
 void read_table_elements(Parser *p, AstTableDefinition *table); /* in parentheses */
+void skip_filegroups(Parser *p); /* scripted DDL names them, and they mean nothing here */
 AstKeyColumns read_key_columns(Parser *p);
 void read_index_kind(Parser *p, AstIndex *index);
 void read_index_details(Parser *p, AstIndex *index); /* from its columns on */

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/types/text.h"
 #include "control-node/parser/names.h"
 
 enum { NAME_MAX_CHARACTERS = 128, LONGEST_KEYWORD = 17, NO_PARENTHESIS = UINT32_MAX };
@@ -120,13 +121,22 @@ static void skip_digits(Lexer *lexer) {
         lexer->at++;
 }
 
+/* The size of the currency sign here, or 0. */
+static size_t currency_size(const char *at, const char *end) {
+    if (!(*at & 0x80))
+        return *at == '$';
+    const char *next = at;
+    uint32_t character = utf8_next(&next, end);
+    return next > at + 1 && g_unichar_type(character) == G_UNICODE_CURRENCY_SYMBOL ? next - at : 0;
+}
+
 static TokenKind scan_number(Lexer *lexer) {
     if (*lexer->at == '0' && g_ascii_toupper(peek(lexer, 1)) == 'X') {
         for (lexer->at += 2; g_ascii_isxdigit(peek(lexer, 0));)
             lexer->at++;
         return TOKEN_BINARY;
     }
-    bool money = *lexer->at == '$';
+    size_t money = currency_size(lexer->at, lexer->end);
     lexer->at += money;
     skip_digits(lexer);
     bool point = peek(lexer, 0) == '.';
@@ -201,8 +211,8 @@ static void pair_parentheses(Lexer *lexer, Token *token) {
 
 static bool scan_token(Lexer *lexer, Token *token) {
     char c = *lexer->at;
-    size_t dollar = c == '$', point = peek(lexer, dollar) == '.';
-    if (g_ascii_isdigit(peek(lexer, dollar + point))) {
+    size_t currency = currency_size(lexer->at, lexer->end), point = peek(lexer, currency) == '.';
+    if (g_ascii_isdigit(peek(lexer, currency + point))) {
         token->kind = scan_number(lexer);
         return true;
     }
@@ -299,7 +309,8 @@ static Text decode_hex(Arena *arena, const char *digits, size_t count) {
 }
 
 Text token_value(Arena *arena, const Token *token) {
-    size_t prefix = token->kind == TOKEN_NATIONAL_STRING || token->kind == TOKEN_MONEY;
+    size_t prefix = token->kind == TOKEN_MONEY ? currency_size(token->start, token->start + token->size)
+                                               : token->kind == TOKEN_NATIONAL_STRING;
     Text text = {token->start + prefix, token->size - prefix};
     if (token->kind == TOKEN_QUOTED || token->kind == TOKEN_STRING || token->kind == TOKEN_NATIONAL_STRING)
         return unquote(arena, text.data, text.size, token->kind != TOKEN_QUOTED);

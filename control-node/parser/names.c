@@ -1,16 +1,14 @@
 /* names.c: comparing names without regard to case. */
 #include "control-node/parser/names.h"
 
+#include "common/types/collation.h"
 #include "control-node/parser/ast.h"
 
-static guint hash_name(gconstpointer key) {
-    guint hash = 0;
-    for (const unsigned char *at = key; *at; at++)
-        hash = hash * 31 + (*at | 0x20);
-    return hash;
-}
+static guint hash_name(gconstpointer key) { return (guint)text_hash(COLLATION_CI_AS, text_of(key)); }
 
-static gboolean names_equal(gconstpointer a, gconstpointer b) { return g_ascii_strcasecmp(a, b) == 0; }
+static gboolean names_equal(gconstpointer a, gconstpointer b) {
+    return text_equal(COLLATION_CI_AS, text_of(a), text_of(b));
+}
 
 GHashTable *name_table_new(GDestroyNotify free_value) {
     return g_hash_table_new_full(hash_name, names_equal, NULL, free_value);
@@ -26,7 +24,7 @@ bool name_listed(const char *name, const char *names) {
 
 const AstOption *ast_option(AstOptions options, const char *name) {
     FOR_EACH (option, options)
-        if (names_equal(option->name, name))
+        if (g_ascii_strcasecmp(option->name, name) == 0)
             return option;
     return NULL;
 }

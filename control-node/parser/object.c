@@ -1,4 +1,5 @@
 /* object.c: the short definitions: indexes, statistics, databases, schemas, sequences, types, RENAME and DROP. */
+#include "common/types/decimal.h"
 #include "control-node/parser/grammar.h"
 
 static AstObject *read_object(Parser *p, AstStatement *statement) {
@@ -81,14 +82,31 @@ static void read_database_properties(Parser *p, AstObject *database) {
     }
 }
 
+/* Scripted DDL says where SQL Server keeps the files. */
+static void skip_files(Parser *p) {
+    while (accept(p, "ON") || accept(p, "LOG ON")) {
+        accept(p, "PRIMARY");
+        do {
+            if (accept(p, "FILEGROUP"))
+                take_identifier(p);
+            accept(p, "DEFAULT");
+            skip_parenthesized(p, 0);
+        } while (accept(p, ","));
+    }
+}
+
 void read_create_database(Parser *p, AstStatement *statement) {
     if (at(p, "SCOPED CREDENTIAL"))
         refuse(p, "credentials");
     AstObject *database = statement->object = NEW(p->arena, AstObject);
     database->name.name = take_identifier(p);
-    if (at(p, "ON") || at(p, "AS COPY"))
-        refuse(p, "choosing or copying a database's files");
+    accept(p, "CONTAINMENT =NONE");
+    skip_files(p);
+    if (at(p, "FOR ATTACH") || at(p, "AS COPY") || at(p, "AS SNAPSHOT"))
+        refuse(p, "attaching or copying a database");
     read_database_properties(p, database);
+    if (at(p, "WITH CATALOG_COLLATION =DATABASE_DEFAULT") && accept(p, "WITH"))
+        read_bare_options(p);
 }
 
 void read_alter_database(Parser *p, AstStatement *statement) {
@@ -103,8 +121,12 @@ void read_alter_database(Parser *p, AstStatement *statement) {
     } else {
         expect(p, "SET");
         database->options = read_bare_options(p);
-        if (!accept(p, "WITH ROLLBACK IMMEDIATE"))
+        if (accept(p, "WITH ROLLBACK AFTER")) {
+            take_integer(p);
+            accept(p, "SECONDS");
+        } else if (!accept(p, "WITH ROLLBACK IMMEDIATE")) {
             accept(p, "WITH NO_WAIT");
+        }
     }
 }
 
@@ -126,7 +148,12 @@ void read_transfer(Parser *p, AstStatement *statement) {
     read_object(p, statement)->target.name = schema;
 }
 
-static const char *take_integer_text(Parser *p) { return arena_printf(p->arena, "%" G_GINT64_FORMAT, take_integer(p)); }
+static const char *take_integer_text(Parser *p) {
+    bool negative = !accept(p, "+") && accept(p, "-");
+    if (p->token->kind != TOKEN_INTEGER || p->token->size > DECIMAL_MAX_PRECISION)
+        fail_expecting(p, "a whole number of at most 38 digits");
+    return arena_printf(p->arena, "%s%s", negative ? "-" : "", take_value(p));
+}
 
 static bool accept_sequence_option(Parser *p, AstObject *sequence) {
     static const struct {

@@ -6,6 +6,7 @@ static const char query_hints[] =
     "UNION,MAXDOP,"
     "MAXRECURSION,RECOMPILE,FAST,OPTIMIZE FOR,OPTIMIZE FOR UNKNOWN,KEEP PLAN,KEEPFIXED PLAN,ROBUST PLAN,EXPAND VIEWS,"
     "USE HINT,QUERYTRACEON,MAX_GRANT_PERCENT,MIN_GRANT_PERCENT,NO_PERFORMANCE_SPOOL,PARAMETERIZATION SIMPLE,"
+    "FORCE DISTRIBUTED PLAN,FORCE SINGLE NODE PLAN,"
     "PARAMETERIZATION FORCED,FORCE EXTERNALPUSHDOWN,DISABLE EXTERNALPUSHDOWN,IGNORE_NONCLUSTERED_COLUMNSTORE_INDEX,";
 
 static const char table_hints[] =
@@ -40,6 +41,8 @@ AstOption read_option(Parser *p) {
         option.value = read_option_value(p);
         static const char *const units[] = {"KB", "MB", "GB", "TB", "%", "PERCENT", "MINUTES", "ROWS"};
         ACCEPT_ONE_OF(p, units);
+        if (at(p, "ON PARTITIONS (")) /* DATA_COMPRESSION, which is the same everywhere */
+            skip_parenthesized(p, 2);
     }
     if (at(p, "("))
         option.children = read_options(p);
@@ -68,8 +71,8 @@ AstOptions read_bare_options(Parser *p) {
         if (accept(p, "=") || token_is_literal(p->token) || at(p, "ON") || at(p, "OFF") || at(p, "FULL") ||
             (p->token->kind == TOKEN_WORD && !at_statement(p)))
             option.value = read_option_value(p);
-        if (!accept(p, "PERCENT"))
-            accept(p, "ROWS");
+        static const char *const units[] = {"PERCENT", "ROWS", "SECONDS", "MINUTES"};
+        ACCEPT_ONE_OF(p, units);
         if (at(p, "(") && !at_parenthesized_query(p))
             option.children = read_options(p);
         LIST_PUSH(p->arena, options, option);
@@ -77,22 +80,43 @@ AstOptions read_bare_options(Parser *p) {
     return options;
 }
 
-static AstOptions read_hints(Parser *p, const char *known, int32_t number, const char *kind) {
-    AstOptions hints = read_options(p);
+AstOptions read_query_hints(Parser *p) {
+    AstOptions hints = accept(p, "OPTION") ? read_options(p) : (AstOptions){0};
     FOR_EACH (hint, hints)
-        if (!name_listed(hint->name, known))
-            fail_at(p, hint->line, number, "'%s' is not a %s hint that Sixty knows.", hint->name, kind);
+        if (!name_listed(hint->name, query_hints))
+            fail_at(p, hint->line, ERR_SYNTAX, "'%s' is not a query hint that Sixty knows.", hint->name);
     return hints;
 }
 
-AstOptions read_query_hints(Parser *p) {
-    return accept(p, "OPTION") ? read_hints(p, query_hints, ERR_SYNTAX, "query") : (AstOptions){0};
+bool at_bare_table_hints(const Parser *p) {
+    const Token *word = ahead(p, 1);
+    return at(p, "(") && word->initial && name_listed(token_value(p->arena, word).data, table_hints);
 }
 
+static void read_table_hint(Parser *p, AstOptions *hints) {
+    AstOption hint = {.line = p->token->line};
+    if (!at_word(p))
+        fail_expecting(p, "a table hint");
+    hint.name = take_upper(p);
+    if (!name_listed(hint.name, table_hints))
+        fail_at(p, hint.line, ERR_NO_SUCH_HINT, "'%s' is not a table hint that Sixty knows.", hint.name);
+    if (accept(p, "=") && !at(p, "("))
+        hint.value = read_option_value(p);
+    else if (at(p, "(") && strcmp(hint.name, "HOLDLOCK") != 0)
+        hint.children = read_options(p);
+    LIST_PUSH(p->arena, *hints, hint);
+}
+
+/* Older scripts leave out WITH, and the commas. */
 AstOptions read_table_hints(Parser *p) {
-    if (at(p, "WITH ("))
-        p->token++;
-    else if (!at(p, "(NOLOCK"))
-        return (AstOptions){0};
-    return read_hints(p, table_hints, ERR_NO_SUCH_HINT, "table");
+    AstOptions hints = {0};
+    if (at(p, "HOLDLOCK"))
+        read_table_hint(p, &hints);
+    if (!accept(p, "WITH (") && !(at_bare_table_hints(p) && accept(p, "(")))
+        return hints;
+    do
+        read_table_hint(p, &hints);
+    while (accept(p, ",") || at_word(p));
+    expect(p, ")");
+    return hints;
 }

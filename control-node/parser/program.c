@@ -234,7 +234,8 @@ void read_execute(Parser *p, AstStatement *statement) {
         execute->status_variable = take_variable(p, VARIABLE_SCALAR);
         accept(p, "=");
     }
-    execute->procedure = p->token->kind == TOKEN_VARIABLE ? (AstName){.name = read_variable(p)->name} : take_name(p);
+    execute->procedure =
+        p->token->kind == TOKEN_VARIABLE ? (AstName){.name = read_variable(p)->name} : take_procedure_name(p);
     if (at_argument(p))
         read_arguments(p, execute);
     read_execute_options(p);
@@ -250,6 +251,8 @@ void read_transaction(Parser *p, AstStatement *statement) {
         add_value(p, statement, read_argument_value(p));
     else if (statement->kind == AST_SAVE_TRANSACTION)
         fail_expecting(p, "a savepoint's name");
+    if (at(p, "WITH (DELAYED_DURABILITY")) /* a request, which need not be granted */
+        skip_parenthesized(p, 1);
     if (accept(p, "WITH MARK") && token_is_string(p->token))
         p->token++;
 }

@@ -108,6 +108,7 @@ static AstGroupings read_groupings(Parser *p) {
         } else {
             LIST_PUSH(p->arena, grouping.exprs, read_value(p));
         }
+        accept(p, "WITH (DISTRIBUTED_AGG )");
         LIST_PUSH(p->arena, groupings, grouping);
     } while (accept(p, ","));
     ascend(p);
@@ -119,7 +120,6 @@ static void read_group_by(Parser *p, AstQuery *query) {
     if (at(p, "ALL"))
         refuse(p, "GROUP BY ALL");
     AstGroupings groupings = read_groupings(p);
-    accept(p, "WITH (DISTRIBUTED_AGG )");
     int kind = ACCEPT_ONE_OF(p, suffixes);
     if (kind < 0)
         query->group_by = groupings;
@@ -138,8 +138,10 @@ static AstQuery *read_select(Parser *p) {
     query->items = read_items(p);
     if (query->items.items[0].variable && (!into || at(p, "INTO")))
         FAIL(p, ERR_ASSIGN_AND_RETURN, "Only a SELECT that stands alone can assign variables.");
-    if (into && accept(p, "INTO"))
+    if (into && accept(p, "INTO")) {
         *into = take_name(p);
+        skip_filegroups(p);
+    }
     query->from = read_from(p);
     if (accept(p, "WHERE"))
         query->where = read_condition(p);

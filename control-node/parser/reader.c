@@ -71,6 +71,14 @@ void note_height(Parser *p, uint32_t height) {
         FAIL(p, ERR_NESTED_TOO_DEEPLY, "The statement chains more than %d operators or joins.", PARSER_MAX_HEIGHT);
 }
 
+void skip_parenthesized(Parser *p, size_t words) {
+    p->token = ahead(p, words);
+    if (at(p, "(") && p->token->span)
+        p->token += p->token->span + 1;
+    else
+        fail_expecting(p, "a list in parentheses");
+}
+
 Text text_since(const Parser *p, const Token *start) {
     if (p->token <= start)
         return TEXT("");
@@ -147,6 +155,13 @@ AstName name_of_parts(const char *const *parts, uint32_t count) {
 AstName take_name(Parser *p) {
     const char *parts[3];
     return name_of_parts(parts, take_name_parts(p, parts, COUNT_OF(parts)));
+}
+
+AstName take_procedure_name(Parser *p) {
+    AstName name = take_name(p);
+    if (at(p, ";") && p->token[1].kind == TOKEN_INTEGER && accept(p, ";") && take_integer(p) != 1)
+        refuse(p, "numbered procedures");
+    return name;
 }
 
 void declare_variable(Parser *p, const AstVariable *variable) {

@@ -93,6 +93,9 @@ static inline void ascend(Parser *p) { p->depth--; }
 /* Notes a node of this height. Past PARSER_MAX_HEIGHT it fails. */
 void note_height(Parser *p, uint32_t height);
 
+/* Passes over `words` tokens, and the parentheses after them with all that they hold. */
+void skip_parenthesized(Parser *p, size_t words);
+
 /* The source from `start` to the last token taken. */
 Text text_since(const Parser *p, const Token *start);
 
@@ -107,6 +110,7 @@ AstIdentifiers take_identifiers(Parser *p); /* in parentheses */
 uint32_t take_name_parts(Parser *p, const char **parts, uint32_t most);
 AstName name_of_parts(const char *const *parts, uint32_t count);
 AstName take_name(Parser *p);
+AstName take_procedure_name(Parser *p); /* p;1 is p */
 
 typedef enum { VARIABLE_SCALAR = 1, VARIABLE_TABLE, VARIABLE_CURSOR } VariableUse;
 void declare_variable(Parser *p, const AstVariable *variable);

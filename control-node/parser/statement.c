@@ -1,7 +1,7 @@
 /* statement.c: tells statements apart by their first words, and refuses by name those that Sixty lacks. */
 #include "control-node/parser/grammar.h"
 
-static StatementRule read_select_statement, read_with, read_explain, read_use, read_checkpoint;
+static StatementRule read_select_statement, read_with, read_explain, read_use, read_checkpoint, read_absent_triggers;
 
 typedef struct {
     const char *phrase;
@@ -55,6 +55,7 @@ static const StatementForm forms[] = {
     {"TRUNCATE TABLE", AST_TRUNCATE, read_truncate},
     {"RENAME OBJECT", AST_RENAME_OBJECT, read_rename},
     {"RENAME DATABASE", AST_RENAME_DATABASE, read_rename},
+    {"DROP TRIGGER IF EXISTS", AST_BLOCK, read_absent_triggers},
     {"DROP", AST_DROP, read_drop},
     {"CREATE TABLE", AST_CREATE_TABLE, read_create_table},
     {"CREATE VIEW", AST_DEFINE_MODULE, read_module, true},
@@ -145,6 +146,8 @@ static const char *find_refusal(const Token *token, const Refusal *refusals, siz
 
 static const char *refused_feature(const Parser *p) {
     static const char *const verbs[] = {"CREATE OR ALTER", "CREATE", "ALTER", "DROP"};
+    if (at(p, "DROP TRIGGER IF EXISTS"))
+        return NULL;
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         if (at(p, verbs[i]))
             return find_refusal(match_phrase(p->token, verbs[i]), refused_objects, COUNT_OF(refused_objects));
@@ -215,6 +218,13 @@ static void read_use(Parser *p, AstStatement *statement) { statement->name = tak
 
 /* Every commit is on disk already, so this is an empty block. */
 static void read_checkpoint(Parser *p, AstStatement *statement UNUSED) { p->token += p->token->kind == TOKEN_INTEGER; }
+
+/* There are none to drop. */
+static void read_absent_triggers(Parser *p, AstStatement *statement UNUSED) {
+    do
+        take_name(p);
+    while (accept(p, ","));
+}
 
 AstStatement *read_cursor_select(Parser *p) {
     const Token *start = p->token;

@@ -19,8 +19,7 @@ static AstClustering read_clustering(Parser *p) {
                                        : AST_CLUSTERING_UNSTATED;
 }
 
-/* Scripted DDL names filegroups, which mean nothing here. */
-static void skip_filegroups(Parser *p) {
+void skip_filegroups(Parser *p) {
     while (accept(p, "ON") || accept(p, "TEXTIMAGE_ON")) {
         if (!accept(p, "PRIMARY"))
             take_identifier(p);
@@ -29,13 +28,25 @@ static void skip_filegroups(Parser *p) {
     }
 }
 
+/* With no parentheses, a comma may also start the table's next column. */
+static AstOptions read_old_index_options(Parser *p) {
+    static const char *const more[] = {
+        ",FILLFACTOR", ",PAD_INDEX", ",DROP_EXISTING", ",SORT_IN_TEMPDB", ",STATISTICS_NORECOMPUTE", ",IGNORE_DUP_KEY"};
+    AstOptions options = {0};
+    for (;; p->token--) {
+        AstOption option = {.line = p->token->line};
+        option.name = take_upper(p);
+        option.value = accept(p, "=") ? take_value(p) : "ON";
+        LIST_PUSH(p->arena, options, option);
+        if (ACCEPT_ONE_OF(p, more) < 0)
+            return options;
+    }
+}
+
 AstOptions read_storage_options(Parser *p) {
     AstOptions options = {0};
-    if (at(p, "WITH FILLFACTOR") && accept(p, "WITH")) {
-        AstOption option = {.name = take_upper(p), .line = p->token->line};
-        expect(p, "=");
-        option.value = take_value(p);
-        LIST_PUSH(p->arena, options, option);
+    if ((at(p, "WITH FILLFACTOR") || at(p, "WITH PAD_INDEX") || at(p, "WITH DROP_EXISTING")) && accept(p, "WITH")) {
+        options = read_old_index_options(p);
     } else if (at(p, "WITH (") && accept(p, "WITH")) {
         options = read_options(p);
     }
@@ -210,7 +221,7 @@ void read_table_elements(Parser *p, AstTableDefinition *table) {
     expect(p, "(");
     do
         read_element(p, table);
-    while (accept(p, ",") && !at(p, ")"));
+    while ((accept(p, ",") && !at(p, ")")) || at_constraint(p));
     expect(p, ")");
 }
 
@@ -373,4 +384,6 @@ void read_alter_table(Parser *p, AstStatement *statement) {
     }
     alter->kind = kind;
     read_alteration(p, alter);
+    if (at(p, "WITH (ONLINE") || at(p, "WITH (MAXDOP"))
+        skip_parenthesized(p, 1);
 }

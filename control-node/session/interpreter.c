@@ -171,7 +171,7 @@ static bool run_statement(Frame *frame, const AstStatement *statement, Error *er
 }
 
 static bool run_instruction(Frame *frame, const Instruction *instruction, Error *error) {
-    if (is_on(frame->session, SWITCH_NOEXEC) && instruction->statement->kind != AST_SET_OPTION)
+    if (is_on(frame->session, SWITCH_NOEXEC | SWITCH_PARSEONLY) && instruction->statement->kind != AST_SET_OPTION)
         return true;
     switch (instruction->operation) {
     case DO_ASSIGN:
@@ -202,7 +202,8 @@ bool frame_run(Frame *frame, Error *error) {
     Session *session = frame->session;
     Program *program = frame->program;
     /* A routine was checked when it was defined, and a lone statement will be when it runs. */
-    if (!program->is_checked && !program->module && program->instructions.count > 1) {
+    if (!program->is_checked && !program->module && program->instructions.count > 1 &&
+        !is_on(session, SWITCH_NOEXEC | SWITCH_PARSEONLY)) {
         program->is_checked = check_program(frame, error);
         if (!program->is_checked)
             frame_raise(frame, error, frame->name, STOPS_FRAME);

@@ -28,6 +28,7 @@ typedef enum {
     SWITCH_FMTONLY = 1 << 15,
     SWITCH_NOEXEC = 1 << 16,
     SWITCH_STATISTICS_TIME = 1 << 17,
+    SWITCH_PARSEONLY = 1 << 18,
 } Switch;
 
 /* A procedure or dynamic SQL leaves these as it found them. */

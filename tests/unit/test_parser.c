@@ -37,6 +37,23 @@ TEST(statements_need_no_semicolons) {
     }
 }
 
+TEST(old_and_generated_spellings_are_read) {
+    static const char *const cases[] = {
+        "SELECT * FROM t a (TABLOCKX, HOLDLOCK), u HOLDLOCK, v WITH (NOLOCK INDEX(0)), {oj w LEFT JOIN x ON 1 = 1}",
+        "SELECT £5, {t '12:00'} INTO #t ON [PRIMARY] FROM t WHERE a LIKE 'b' {escape '!'} GROUP BY a WITH "
+        "(DISTRIBUTED_AGG), b",
+        "DECLARE @@old int, @é int; EXEC p;1 @@OLD, @É",
+        "CREATE TABLE t (a int PRIMARY KEY WITH FILLFACTOR = 9, PAD_INDEX, b int, UNIQUE (b) CHECK (a > 0))",
+        "ALTER TABLE t DROP CONSTRAINT k WITH (ONLINE = OFF) DROP TRIGGER IF EXISTS x",
+        "CREATE DATABASE d CONTAINMENT = NONE ON PRIMARY (NAME = d, SIZE = 8KB) LOG ON (NAME = l) COLLATE c",
+        "ALTER DATABASE d SET SINGLE_USER WITH ROLLBACK AFTER 5 SECONDS",
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED_ARENA(arena);
+        parse(&arena, cases[i]);
+    }
+}
+
 TEST(operators_bind_as_in_sql_server) {
     SCOPED_ARENA(arena);
     Error error;
@@ -115,6 +132,7 @@ TEST(names_in_strings_may_be_quoted_and_leave_parts_out) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(statements_need_no_semicolons),
+        cmocka_unit_test(old_and_generated_spellings_are_read),
         cmocka_unit_test(operators_bind_as_in_sql_server),
         cmocka_unit_test(errors_have_their_number_and_line),
         cmocka_unit_test(missing_features_are_refused_by_name),
