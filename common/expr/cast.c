@@ -170,13 +170,13 @@ static Vector *parse_plainly(const Call *call, const Vector *from) {
     return to.id == TYPE_DATE || bounds_fit(bounds, to) ? vector_bound(result, bounds) : NULL;
 }
 
-static Vector *integers_to_text(const Call *call, const Vector *from) {
-    enum { MOST_DIGITS = 20 };
+static Vector *exact_to_text(const Call *call, const Vector *from) {
+    size_t most = (size_t)MAX(from->type.scale, 19) + sizeof "-0.";
     Text *out;
     Vector *result = call_result(call, REP_TEXT, &out);
-    char *next = arena_alloc(call->arena, (size_t)from->count * MOST_DIGITS + FORMAT_BYTES);
+    char *next = arena_alloc(call->arena, (size_t)from->count * most + FORMAT_BYTES);
     for (size_t i = 0; i < from->count; i++) {
-        out[i] = (Text){next, call_skips(call, i) ? 0 : format_integer(next, from->integers[i])};
+        out[i] = (Text){next, call_skips(call, i) ? 0 : format_decimal(next, from->integers[i], from->type.scale)};
         if (out[i].size > (uint32_t)result->type.length)
             return NULL;
         next += out[i].size;
@@ -203,8 +203,8 @@ static Vector *cast_quickly(const Call *call, const Vector *vector) {
             return rescale(call, vector);
         if (to.id == TYPE_FLOAT)
             return exact_to_float(call, vector);
-        if (type_is_integer(from) && type_is_text(to) && !type_is_padded(to))
-            return integers_to_text(call, vector);
+        if (!type_is_money(from) && type_is_text(to) && !type_is_padded(to))
+            return exact_to_text(call, vector);
     }
     if (type_is_float(from) && type_is_exact(to) && to.id != TYPE_BIT && to.scale <= 18)
         return reals_to_exact(call, vector);

@@ -127,6 +127,32 @@ const Expr *expr_is_null(Arena *arena, const Expr *value) {
     return expr_finish(arena, condition_draft(EXPR_IS_NULL, &value, 1));
 }
 
+/* The value that a condition looks for among constants, or NULL. */
+static const Expr *listed_value(const Expr *condition) {
+    bool lists =
+        condition->kind == EXPR_IN || (condition->kind == EXPR_COMPARE && condition->comparison == COMPARE_EQ &&
+                                       expr_is_constant(condition->args[1]));
+    return lists && !condition->is_volatile ? condition->args[0] : NULL;
+}
+
+/* Makes one IN of each run of alternatives such as `x = 1 OR x = 2`, and returns how many conditions are left. */
+static uint32_t merge_lists(Arena *arena, const Expr **conditions, uint32_t count) {
+    uint32_t kept = 0;
+    for (uint32_t first = 0, end; first < count; first = end) {
+        const Expr *value = listed_value(conditions[first]);
+        for (end = first + 1;
+             value && end < count && listed_value(conditions[end]) && expr_equal(value, conditions[end]->args[0]);)
+            end++;
+        ExprList args = {0};
+        for (uint32_t i = first; i < end && end - first > 1; i++)
+            for (uint32_t j = i > first; j < conditions[i]->arg_count; j++)
+                LIST_PUSH(arena, args, conditions[i]->args[j]);
+        conditions[kept++] =
+            args.count ? expr_derive(arena, condition_draft(EXPR_IN, args.items, args.count)) : conditions[first];
+    }
+    return kept;
+}
+
 static const Expr *connect(Arena *arena, ExprKind kind, const Expr **conditions, uint32_t count) {
     bool deciding = kind == EXPR_OR;
     ExprList kept = {0};
@@ -141,6 +167,8 @@ static const Expr *connect(Arena *arena, ExprKind kind, const Expr **conditions,
             return condition;
         }
     }
+    if (kind == EXPR_OR)
+        kept.count = merge_lists(arena, kept.items, kept.count);
     if (kept.count < 2)
         return kept.count ? kept.items[0] : expr_boolean(arena, !deciding);
     return expr_finish(arena, condition_draft(kind, kept.items, kept.count));

@@ -49,19 +49,17 @@ static bool follow(Memo *memo, const Vector *column) {
     return true;
 }
 
-static const Vector *all_inputs(Arena *arena, const Memo *memo, const Vector *column) {
-    const Vector *dictionary = memo->dictionary_id ? column->dictionary : NULL;
-    Rep rep = dictionary ? dictionary->rep : REP_INT;
-    char *values;
-    Vector *inputs = vector_new(arena, column->type, rep, memo->count + 1, &values);
-    if (dictionary)
-        memcpy(values, dictionary->data, rep_size(rep) * memo->count);
-    for (uint32_t i = 0; !dictionary && i < memo->count; i++)
-        ((int64_t *)values)[i] = memo->min + i;
-    memcpy(values + rep_size(rep) * memo->count, values, rep_size(rep));
-    uint8_t *nulls = arena_zeroed(arena, inputs->count);
-    nulls[memo->count] = 1;
-    inputs->nulls = nulls;
+/* The column's values for some entries. */
+static const Vector *entry_inputs(Arena *arena, const Memo *memo, const Vector *column, uint32_t first,
+                                  uint32_t count) {
+    if (first == memo->count)
+        return vector_constant(arena, column->type, NULL_VALUE, 1);
+    if (memo->dictionary_id)
+        return vector_retype(arena, vector_slice(arena, column->dictionary, first, count), column->type);
+    int64_t *values;
+    Vector *inputs = vector_new(arena, column->type, REP_INT, count, &values);
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = memo->min + first + i;
     return inputs;
 }
 
@@ -74,12 +72,8 @@ static char *reserve(Memo *memo, Arena *arena, size_t size) {
     return memo->memory;
 }
 
-static bool keep_values(Memo *memo, Arena *arena, const Vector *flat) {
-    size_t count = flat->count, size = rep_size(flat->rep) * count, text_size = 0;
-    for (size_t i = 0; flat->rep == REP_TEXT && i < count; i++)
-        text_size += flat->texts[i].size;
-    if (text_size > MOST_TEXT_BYTES)
-        return false;
+static void keep_values(Memo *memo, Arena *arena, const Vector *flat, size_t text_size) {
+    size_t count = flat->count, size = rep_size(flat->rep) * count;
     char *memory = memcpy(reserve(memo, arena, size + count + text_size), flat->data, size);
     memo->entries = *flat;
     memo->entries.data = memory;
@@ -92,24 +86,58 @@ static bool keep_values(Memo *memo, Arena *arena, const Vector *flat) {
         ((Text *)memory)[i].data = next;
         next = mempcpy(next, flat->texts[i].data, flat->texts[i].size);
     }
-    return true;
+}
+
+/* The entries are computed a batch at a time, so that they need no more memory than rows do. */
+typedef struct {
+    Arena arena, batch_arena;
+    Truth *truths; /* one of these two is filled */
+    Value *values;
+    size_t text_size;
+} Filling;
+
+static bool fill_some(Filling *filling, Node *node, Evaluator *evaluator, const Vector *column, uint32_t first,
+                      uint32_t count) {
+    Arena *arena = &filling->batch_arena;
+    arena_reset(arena);
+    const Vector **columns = NEW_ARRAY(arena, const Vector *, node->column + 1);
+    columns[node->column] = entry_inputs(arena, node->memo, column, first, count);
+    Frame frame = frame_of(evaluator, batch_new(arena, columns, node->column + 1, count));
+    frame.fills_memo = true;
+    if (filling->truths) {
+        const Truth *truths = node_truths(node, &frame, false);
+        return truths && memcpy(filling->truths + first, truths, count);
+    }
+    const Vector *vector = node_value(node, &frame);
+    for (uint32_t i = 0; vector && i < count; i++) {
+        Value value = vector_value(vector, i);
+        filling->text_size += vector->rep == REP_TEXT && !value.is_null ? value.text.size : 0;
+        if (filling->text_size > MOST_TEXT_BYTES)
+            return false;
+        filling->values[first + i] = value_copy(&filling->arena, vector->type, value);
+    }
+    return vector != NULL;
 }
 
 /* An error here may come from a value that no row has, so it only means that the rows must be computed one by one. */
 static bool fill(Node *node, const Frame *frame, const Vector *column, bool wants_truths) {
     Memo *memo = node->memo;
-    Arena *arena = frame->batch->arena, *lasting = frame->evaluator->arena;
-    const Vector **columns = NEW_ARRAY(arena, const Vector *, node->column + 1);
-    columns[node->column] = all_inputs(arena, memo, column);
-    Frame inputs = frame_of(frame->evaluator, batch_new(arena, columns, node->column + 1, memo->count + 1));
-    inputs.fills_memo = true;
-    if (wants_truths) {
-        const Truth *truths = node_truths(node, &inputs, false);
-        memo->truths = truths ? memcpy(reserve(memo, lasting, memo->count + 1), truths, memo->count + 1) : NULL;
-        return truths != NULL;
-    }
-    const Vector *values = node_value(node, &inputs);
-    return values && keep_values(memo, lasting, vector_flatten(arena, values));
+    Arena *lasting = frame->evaluator->arena;
+    Filling filling = {{.budget = lasting->budget}, {.budget = frame->batch->arena->budget}};
+    if (wants_truths)
+        memo->truths = filling.truths = (Truth *)reserve(memo, lasting, memo->count + 1);
+    else
+        filling.values = RAW_ARRAY(&filling.arena, Value, memo->count + 1);
+    bool filled = fill_some(&filling, node, frame->evaluator, column, memo->count, 1);
+    for (uint32_t first = 0; filled && first < memo->count; first += BATCH_ROWS)
+        filled = fill_some(&filling, node, frame->evaluator, column, first, MIN(memo->count - first, BATCH_ROWS));
+    if (filled && !wants_truths)
+        keep_values(memo, lasting,
+                    vector_from_values(&filling.arena, node->expr->type, filling.values, memo->count + 1),
+                    filling.text_size);
+    arena_free(&filling.arena);
+    arena_free(&filling.batch_arena);
+    return filled;
 }
 
 VECTORIZED static const uint32_t *entry_numbers(Arena *arena, const Memo *memo, const Vector *column) {

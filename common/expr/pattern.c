@@ -148,6 +148,10 @@ const Pattern *pattern_compile(Arena *arena, Collation collation, Text text, uin
     return pattern;
 }
 
+static inline bool set_holds(Collation collation, const Item *item, uint32_t c) {
+    return (c < 128 ? item->ascii[c / 64] >> c % 64 & 1 : in_ranges(collation, item, c)) != item->excludes;
+}
+
 /* Where the stretch ends if it matches at `at`, from its item `first` on. */
 static const char *skip_stretch(const Pattern *pattern, const Stretch *stretch, uint32_t first, const char *at,
                                 const char *end) {
@@ -157,23 +161,29 @@ static const char *skip_stretch(const Pattern *pattern, const Stretch *stretch, 
             at = finder_skip(&item->literal, text_between(at, end));
             continue;
         }
-        if (at == end)
-            return NULL;
-        uint32_t c = utf8_next(&at, end);
-        if ((c < 128 ? item->ascii[c / 64] >> c % 64 & 1 : in_ranges(pattern->collation, item, c)) == item->excludes)
+        if (at == end || !set_holds(pattern->collation, item, utf8_next(&at, end)))
             return NULL;
     }
     return at;
 }
 
+/* Its `data` is NULL if there is no match. */
+static Text find_item(Collation collation, const Item *item, const char *at, const char *end) {
+    if (item->literal.needle.size)
+        return finder_find(&item->literal, text_between(at, end));
+    for (const char *start = at; at < end; start = at)
+        if (set_holds(collation, item, utf8_next(&at, end)))
+            return text_between(start, at);
+    return (Text){0};
+}
+
 static Text find_stretch(const Pattern *pattern, const Stretch *stretch, const char *at, const char *end) {
-    const Finder *head = &stretch->items.items[0].literal;
     for (; at < end; utf8_next(&at, end)) {
-        Text found = head->needle.size ? finder_find(head, text_between(at, end)) : (Text){at, 0};
+        Text found = find_item(pattern->collation, stretch->items.items, at, end);
         if (!found.data)
             break;
         at = found.data;
-        const char *after = skip_stretch(pattern, stretch, head->needle.size > 0, text_end(found), end);
+        const char *after = skip_stretch(pattern, stretch, 1, text_end(found), end);
         if (after)
             return text_between(at, after);
     }

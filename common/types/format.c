@@ -8,8 +8,14 @@
 #include "common/types/moment.h"
 
 char *format_digits(char *out, uint64_t value, int width) {
-    for (int i = width - 1; i >= 0; i--, value /= 10)
-        out[i] = (char)('0' + value % 10);
+    int left = width;
+    for (; left >= 2; left -= 2, value /= 100) {
+        uint32_t pair = (uint32_t)(value % 100);
+        out[left - 2] = (char)('0' + pair / 10);
+        out[left - 1] = (char)('0' + pair % 10);
+    }
+    if (left)
+        *out = (char)('0' + value % 10);
     return out + width;
 }
 
@@ -19,9 +25,8 @@ static char *format_magnitude(char *out, Uint128 value, int least) {
         out = format_magnitude(out, value / POWERS_OF_TEN[18], least - 18);
         return format_digits(out, (uint64_t)(value % POWERS_OF_TEN[18]), 18);
     }
-    int width = 1;
-    while ((uint64_t)value >= (uint64_t)POWERS_OF_TEN[width])
-        width++;
+    int width = (64 - __builtin_clzll((uint64_t)value | 1)) * 1233 >> 12; /* 1233 / 4096 is about log10(2) */
+    width += ((uint64_t)value | 1) >= (uint64_t)POWERS_OF_TEN[width];
     return format_digits(out, (uint64_t)value, MAX(width, least));
 }
 

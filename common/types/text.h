@@ -39,7 +39,12 @@ uint32_t utf8_next_slow(const char **at, const char *end);
 
 /* Decodes the character at `*at`, which is before `end`, and steps past it. A byte that is not UTF-8 is a character. */
 static inline uint32_t utf8_next(const char **at, const char *end) {
-    return (uint8_t) * *at < 0x80 ? (uint8_t) * (*at)++ : utf8_next_slow(at, end);
+    if ((uint8_t)(*at)[0] < 0x80)
+        return (uint8_t)(*at)++[0];
+    const char *after = *at; /* a copy, so that the caller's pointer can stay in a register */
+    uint32_t character = utf8_next_slow(&after, end);
+    *at = after;
+    return character;
 }
 
 static inline bool utf8_is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
