@@ -16,8 +16,8 @@ typedef struct {
     Part *replacement; /* from compaction_rewrite; NULL if no row was left */
 } Compaction;
 
-/* Only `candidates`, which are by rising id, may be replaced. */
-Compaction compaction_choose(Arena *arena, const Table *table, PartList candidates, CompactionPolicy policy);
+/* Only `parts`, which are by rising id, may be replaced. */
+Compaction compaction_choose(Arena *arena, const Table *table, PartList parts, CompactionPolicy policy);
 
 /* Needs no lock. */
 MUST_CHECK bool compaction_rewrite(Job *job, Compaction *compaction);
