@@ -91,7 +91,7 @@ static void open_editor(Prompt *prompt) {
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
     el_set(editor, EL_HIST, history, prompt->history);
-    el_set(editor, EL_ADDFN, "complete", "Complete a name", on_tab);
+    el_wset(editor, EL_ADDFN, L"complete", L"Complete a name", on_tab); /* el_set would leak the names */
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_source(editor, NULL);

@@ -120,7 +120,7 @@ static bool datename_row(Call *call, const Value *args, Value *result) {
     int64_t number =
         date_part_of(part, shown_moment(call, args, 1), part == PART_WEEKDAY ? MONDAY : first_weekday(call, args));
     if (part == PART_MONTH || part == PART_WEEKDAY) {
-        result->text = text_of(part == PART_MONTH ? MONTH_NAMES[number - 1] : WEEKDAY_NAMES[number - 1]);
+        result->text = text_of((part == PART_MONTH ? MONTH_NAMES : WEEKDAY_NAMES)[number - 1]);
         return true;
     }
     char out[FORMAT_BYTES];
