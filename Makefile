@@ -45,7 +45,7 @@ $(BUILD)/common/expr/functions/math.o: CFLAGS += -fno-math-errno
 # gcc 12 vectorizes few loops below -O3.
 ifndef SANITIZE
 $(BUILD)/common/vector/%.o $(BUILD)/common/expr/%.o $(BUILD)/common/exec/%.o $(BUILD)/common/segment/%.o \
-$(BUILD)/common/files/%.o: OPTIMIZE = -O3
+$(BUILD)/dms/%.o $(BUILD)/common/files/%.o: OPTIMIZE = -O3
 endif
 
 $(BUILD)/%.o: %.c | $(GENERATED)

@@ -8,6 +8,8 @@
 /* A table's first rows stay in memory, so that one greedy query does not send every small one to the disk. */
 enum { ALWAYS_KEPT_BYTES = 16 << 10 };
 
+enum { PREFETCHED_BYTES = 4096, CACHE_LINE_BYTES = 64 };
+
 struct Piece {
     Piece *next;      /* in its distribution */
     const char *data; /* NULL if it is in the file */
@@ -139,10 +141,20 @@ typedef struct {
     Arena arena;
 } Reader;
 
+/* A distribution's pieces are small and lie far apart, so the processor would not see the next one coming. */
+static void prefetch_piece(const Piece *piece) {
+    if (!piece || !piece->data)
+        return;
+    __builtin_prefetch(piece->next);
+    for (size_t offset = 0; offset < MIN(piece->size, PREFETCHED_BYTES); offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(piece->data + offset, 0, 2);
+}
+
 static bool read_piece(Reader *reader, const Piece *piece, Error *error) {
     const PlanScan *scan = reader->scan;
     Text packed = {piece->data, piece->size};
     arena_reset(&reader->arena);
+    prefetch_piece(piece->next);
     if (!piece->data) {
         char *copy = arena_alloc(&reader->arena, piece->size);
         errno = EIO;

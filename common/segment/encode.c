@@ -6,6 +6,7 @@
 #include "common/segment/words.h"
 
 enum {
+    PREFETCHED_TEXTS = 16,
     HEADER_BOUND = 64,
     MOST_DICTIONARY_ENTRIES = 16384,
     MOST_QUICKLY_SORTED = 32, /* entries */
@@ -101,6 +102,8 @@ static uint8_t *put_plain(uint8_t *header, uint8_t *out, const Vector *vector) {
 uint8_t *put_texts_together(uint8_t *out, const Text *texts, uint32_t count) {
     for (size_t i = 0; i < count;) {
         const char *start = texts[i].data, *end = start;
+        if (i + PREFETCHED_TEXTS < count) /* a shuffle's lie far apart */
+            __builtin_prefetch(texts[i + PREFETCHED_TEXTS].data);
         for (; i < count && texts[i].data == end; i++)
             end += texts[i].size;
         out = put_bytes(out, start, (size_t)(end - start));
