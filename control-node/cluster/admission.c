@@ -15,13 +15,13 @@ static bool is_large(const Cluster *cluster, int64_t bytes) {
     return bytes > least_claim(cluster) * LARGE_CLAIM_FACTOR;
 }
 
-/* Moved rows are held as a temp table, and mostly again in whatever is built from them. */
+/* Moved rows are held as a temp table, and mostly again in whatever is built from them. A stream is not held. */
 int64_t admission_estimate(const Cluster *cluster, const Plan *plan, const Routes *routes) {
     double bytes = (double)least_claim(cluster);
     for (size_t i = 0; i < plan->n_steps; i++) {
         const PlanStep *step = plan->steps[i];
         double moved = plan->operators[step->root]->estimated_rows * step->row_bytes;
-        if (moved > 0)
+        if (moved > 0 && !routes->steps[i].streamed)
             bytes += 2 * moved / (routes->steps[i].whole ? 1 : routes->node_count);
     }
     int64_t most = claimable(cluster) / 8;
