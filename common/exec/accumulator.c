@@ -92,7 +92,7 @@ static void note_values(Accumulator *self, const uint8_t *nulls, Grouped rows) {
     uint8_t *restrict empty = self->empty.items;
     if (!self->tracks_empty)
         return;
-    if (rows.groups <= FEW_GROUPS && !memchr(empty, 1, rows.groups))
+    if (rows.groups / 16 <= rows.count && !memchr(empty, 1, rows.groups))
         return;
     for (size_t i = 0; i < rows.count; i++)
         empty[group_of(&rows, i)] &= nulls ? nulls[i] : 0;
@@ -244,6 +244,25 @@ static bool add_values(Accumulator *self, const Vector *arg, Grouped rows, Error
     return true;
 }
 
+/* A CASE inside a sum leaves mostly NULLs, and it is quicker to drop those rows than to add them as nothing. */
+static const Vector *without_many_nulls(const Vector *arg, Grouped *rows) {
+    enum { SAMPLE = 64 };
+    uint32_t nulls = 0;
+    for (size_t i = 0; arg->nulls && rows->count >= SAMPLE && i < SAMPLE; i++)
+        nulls += arg->nulls[i];
+    if (nulls <= SAMPLE / 2)
+        return arg;
+    uint32_t *kept = RAW_ARRAY(rows->scratch, uint32_t, rows->count * 2), *ids = kept + rows->count;
+    rows->count = bytes_list(arg->nulls, false, rows->count, kept);
+    if (rows->ids) {
+        gather(ids, rows->ids, sizeof *ids, kept, rows->count);
+        rows->ids = ids;
+    }
+    Vector present = *arg;
+    present.nulls = NULL;
+    return vector_gather(rows->scratch, &present, kept, rows->count);
+}
+
 bool accumulator_add(Accumulator *self, const Vector *const *args, Grouped rows, Error *error) {
     if (self->kind == AGGREGATE_KIND__COUNT) {
         add_nulls(self, args[0], rows);
@@ -261,6 +280,8 @@ bool accumulator_add(Accumulator *self, const Vector *const *args, Grouped rows,
     add_groups(self, rows.groups);
     if (widens)
         widen_values(self);
+    if (self->kind != AGGREGATE_KIND__STRING_AGG)
+        arg = without_many_nulls(arg, &rows);
     if (self->kind == AGGREGATE_KIND__STRING_AGG)
         add_joined(self, arg, args[1], rows);
     else if (is_sum(self->kind) || (self->rep == REP_INT && self->kind != AGGREGATE_KIND__ANY))

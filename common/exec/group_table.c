@@ -6,13 +6,14 @@
 #include "common/exec/keys.h"
 #include "common/vector/gather.h"
 
-enum { MOST_TEXT_CODES = 1 << 15, MOST_TEXT_BYTES = 1 << 20, FREE_FLAT_ROWS = 4096 };
+enum { MOST_TEXT_CODES = 1 << 17, MOST_TEXT_BYTES = 4 << 20, ENTRIES_PER_ROW = 256, FREE_FLAT_ROWS = 4096 };
 
 /* Numbers the values of one text key, so that they can be packed. */
 struct TextCodes {
     GroupTable values;
     uint64_t dictionary_id;
-    BUFFER(int64_t) entry_codes; /* for that dictionary */
+    BUFFER(int64_t) entry_codes; /* for that dictionary; negative until a row has named the entry */
+    bool codes_are_same;         /* as the dictionary's own */
     uint64_t rows, looked_up;    /* all that were seen, and the texts that were hashed for them */
 };
 
@@ -72,13 +73,35 @@ static void start_index(GroupTable *table, uint32_t rows) {
                      MAX(MAX(table->expected, table->keys.rows), rows));
 }
 
+/* Groups often have keys that follow from others, as a name does from an id, and text is slow to hash. So the hash
+ * takes in only as many text keys as have been needed to tell groups apart. Returns whether that is all. */
+static bool hash_keys(const GroupTable *table, const Vector *const *keys, uint32_t rows, HashedKeys *hashed,
+                      Arena *scratch) {
+    uint32_t key_count = table->keys.column_count, count = 0, texts = 0;
+    const Vector **chosen = RAW_ARRAY(scratch, const Vector *, key_count);
+    for (uint32_t i = 0; i < key_count; i++)
+        if (keys[i]->rep != REP_TEXT || texts++ < table->hashed_texts || (i + 1 == key_count && !count))
+            chosen[count++] = keys[i];
+    *hashed = (HashedKeys){keys, keys_hash(scratch, chosen, count, rows), rows};
+    return count == key_count;
+}
+
+static void hash_more_texts(GroupTable *table) { table->hashed_texts += 1 + table->hashed_texts / 2; }
+
+static void index_again(GroupTable *table, uint32_t rows, Arena *scratch);
+
 static uint32_t *add_hashed(GroupTable *table, const Vector *const *keys, uint32_t rows, Arena *scratch) {
     uint32_t *ids = RAW_ARRAY(scratch, uint32_t, rows);
     if (!table->keys.rows)
         start_index(table, rows);
-    hashed_keys_add(&table->index, keys, table->keys.column_count, rows, store_fresh, &(Adding){table, keys}, ids,
-                    scratch);
-    return ids;
+    for (;;) {
+        HashedKeys hashed;
+        bool all = hash_keys(table, keys, rows, &hashed, scratch);
+        if (hashed_keys_add(&table->index, hashed, !all, store_fresh, &(Adding){table, keys}, ids, scratch))
+            return ids;
+        hash_more_texts(table);
+        index_again(table, rows, scratch);
+    }
 }
 
 static void look_up_texts(TextCodes *codes, const Vector *texts, int64_t *out, Arena *scratch) {
@@ -86,6 +109,50 @@ static void look_up_texts(TextCodes *codes, const Vector *texts, int64_t *out, A
     for (size_t i = 0; i < texts->count; i++)
         out[i] = ids[i];
     codes->looked_up += texts->count;
+}
+
+/* A small dictionary is looked up whole. */
+static void start_dictionary(TextCodes *codes, const Vector *entries, uint32_t rows, Arena *scratch) {
+    int64_t *known = BUFFER_RESERVE(codes->entry_codes, entries->count, codes->values.arena->budget);
+    codes->dictionary_id = entries->dictionary_id;
+    codes->codes_are_same = entries->count <= rows;
+    if (codes->codes_are_same)
+        look_up_texts(codes, entries, known, scratch);
+    else
+        memset(known, 0xFF, entries->count * sizeof *known);
+    for (int64_t i = 0; codes->codes_are_same && i < entries->count; i++)
+        codes->codes_are_same = known[i] == i;
+}
+
+static void look_up_entries(TextCodes *codes, const Vector *key, Arena *scratch) {
+    int64_t *known = codes->entry_codes.items, *found = RAW_ARRAY(scratch, int64_t, key->count);
+    uint32_t *wanted = RAW_ARRAY(scratch, uint32_t, key->count), count = 0;
+    for (size_t i = 0; i < key->count; i++) {
+        int64_t *code = &known[wanted[count] = key->codes[i]];
+        count += *code < 0;
+        *code = MAX(*code, 0);
+    }
+    look_up_texts(codes, vector_gather(scratch, key->dictionary, wanted, count), found, scratch);
+    for (size_t i = 0; i < count; i++)
+        known[wanted[i]] = found[i];
+    codes->looked_up -= count - count / 2; /* a large dictionary repays its first rows later */
+}
+
+VECTORIZED static void translate_codes(TextCodes *codes, const Vector *key, int64_t *restrict out, Arena *scratch) {
+    const uint32_t *entries = key->codes;
+    const int64_t *known = codes->entry_codes.items;
+    size_t count = key->count;
+    int64_t all = 0;
+    if (codes->codes_are_same)
+        for (size_t i = 0; i < count; i++)
+            out[i] = entries[i];
+    else
+        for (size_t i = 0; i < count; i++)
+            all |= out[i] = known[entries[i]];
+    if (all >= 0)
+        return;
+    look_up_entries(codes, key, scratch);
+    gather(out, known, sizeof *out, entries, key->count);
 }
 
 static TextCodes *codes_of(GroupTable *table, uint32_t key) {
@@ -100,17 +167,15 @@ static TextCodes *codes_of(GroupTable *table, uint32_t key) {
 static const Vector *coded_text(TextCodes *codes, const Vector *key, Arena *scratch) {
     const Vector *entries = key->form == FORM_DICTIONARY ? key->dictionary : NULL;
     bool known = entries && entries->dictionary_id && entries->dictionary_id == codes->dictionary_id;
-    if (entries && !known && entries->count <= MOST_TEXT_CODES && entries->count / 16 <= key->count) {
-        look_up_texts(codes, entries, BUFFER_RESERVE(codes->entry_codes, entries->count, codes->values.arena->budget),
-                      scratch);
-        codes->dictionary_id = entries->dictionary_id;
+    if (entries && !known && entries->count / ENTRIES_PER_ROW <= key->count) {
+        start_dictionary(codes, entries, key->count, scratch);
         known = true;
     }
     int64_t *values;
     Vector *coded = vector_new(scratch, type_of(TYPE_BIGINT), REP_INT, key->count, &values);
     coded->nulls = key->nulls;
     if (known) {
-        gather(values, codes->entry_codes.items, sizeof *values, key->codes, key->count);
+        translate_codes(codes, key, values, scratch);
     } else if (key->form == FORM_CONSTANT) {
         look_up_texts(codes, vector_slice(scratch, key, 0, 1), values, scratch);
         coded->form = FORM_CONSTANT;
@@ -175,26 +240,42 @@ static bool widen_fields(GroupTable *table, const Vector **integers) {
     return changed;
 }
 
+/* One at a time, as ids must stay in order even where hashes collide. False if too many do, and more keys would help.
+ */
+static bool index_hashed(GroupTable *table, const Vector **keys, uint32_t count, Arena *scratch) {
+    HashedKeys hashed;
+    bool all = hash_keys(table, keys, count, &hashed, scratch);
+    uint32_t collisions = 0, id, fresh;
+    for (uint32_t i = 0; i < count; i++)
+        for (uint64_t hash = hashed.hashes[i]; !word_index_add(&table->index, &hash, 1, &id, &fresh, scratch);
+             hash = next_hash(hash))
+            if (!all && ++collisions > count / 4)
+                return false;
+    return true;
+}
+
+static void index_packed(GroupTable *table, const Vector **keys, uint32_t count, Arena *scratch) {
+    uint64_t *words =
+        keys_pack(scratch, table->fields, as_integers(table, keys, scratch), table->keys.column_count, count);
+    uint32_t *ids = RAW_ARRAY(scratch, uint32_t, count * 2);
+    word_index_add(&table->index, words, count, ids, ids + count, scratch);
+}
+
 /* Indexes the stored groups again, under the ids that they have. */
 static void index_again(GroupTable *table, uint32_t rows, Arena *scratch) {
     uint32_t key_count = table->keys.column_count;
     const Vector **stored = row_store_seal(&table->keys), **slices = RAW_ARRAY(scratch, const Vector *, key_count);
     start_index(table, rows);
     ArenaMark mark = arena_mark(scratch);
-    for (uint32_t first = 0; first < table->keys.rows; first += BATCH_ROWS) {
-        uint32_t count = MIN(table->keys.rows - first, BATCH_ROWS), *ids = RAW_ARRAY(scratch, uint32_t, count * 2);
+    while (table->index.count < table->keys.rows) {
+        uint32_t first = table->index.count, count = MIN(table->keys.rows - first, BATCH_ROWS);
         for (uint32_t i = 0; i < key_count; i++)
             slices[i] = vector_slice(scratch, stored[i], first, count);
-        if (table->hashed) {
-            /* One at a time, as ids must stay in order even where hashes collide. */
-            uint64_t *hashes = keys_hash(scratch, slices, key_count, count);
-            for (uint32_t i = 0; i < count; i++)
-                while (!word_index_add(&table->index, &hashes[i], 1, ids, ids + 1, scratch))
-                    hashes[i] = next_hash(hashes[i]);
-        } else {
-            const Vector **integers = as_integers(table, slices, scratch);
-            word_index_add(&table->index, keys_pack(scratch, table->fields, integers, key_count, count), count, ids,
-                           ids + count, scratch);
+        if (!table->hashed) {
+            index_packed(table, slices, count, scratch);
+        } else if (!index_hashed(table, slices, count, scratch)) {
+            hash_more_texts(table);
+            start_index(table, rows);
         }
         arena_rewind(scratch, mark);
     }
@@ -231,9 +312,12 @@ uint32_t *group_table_add(GroupTable *table, const Vector *const *keys, uint32_t
 uint32_t *group_table_find(GroupTable *table, const Vector *const *keys, uint32_t rows, Arena *scratch) {
     const uint64_t *words = packed_words(table, keys, rows, scratch);
     uint32_t *ids = RAW_ARRAY(scratch, uint32_t, rows);
-    if (words)
+    if (words) {
         word_index_find(&table->index, words, rows, ids, scratch);
-    else
-        hashed_keys_find(&table->index, keys, rows, stored_keys(table), ids, scratch);
+    } else {
+        HashedKeys hashed;
+        hash_keys(table, keys, rows, &hashed, scratch);
+        hashed_keys_find(&table->index, hashed, stored_keys(table), ids, scratch);
+    }
     return ids;
 }

@@ -11,10 +11,11 @@ typedef struct TextCodes TextCodes;
 typedef struct {
     RowStore keys;
     WordIndex index;
-    bool hashed;       /* the keys have stopped fitting a word */
-    bool has_fields;   /* some rows have been seen */
-    KeyField *fields;  /* for each key */
-    TextCodes **codes; /* for each text key */
+    bool hashed;           /* the keys have stopped fitting a word */
+    bool has_fields;       /* some rows have been seen */
+    KeyField *fields;      /* for each key */
+    TextCodes **codes;     /* for each text key */
+    uint32_t hashed_texts; /* how many of the text keys go into the hash */
     uint64_t highest;
     uint32_t expected; /* groups, going by the last run */
     Arena *arena;

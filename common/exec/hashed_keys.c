@@ -13,9 +13,8 @@ typedef struct {
     uint64_t *hashes;
 } Open;
 
-static Open all_open(const Vector *const *keys, uint32_t key_count, uint32_t rows, Arena *scratch) {
-    return (Open){rows, rows_in_order(scratch, rows), RAW_ARRAY(scratch, uint32_t, rows),
-                  keys_hash(scratch, keys, key_count, rows)};
+static Open all_open(HashedKeys keys, Arena *scratch) {
+    return (Open){keys.rows, rows_in_order(scratch, keys.rows), RAW_ARRAY(scratch, uint32_t, keys.rows), keys.hashes};
 }
 
 /* Gives every open row its id, and leaves open those whose id belongs to other keys. `fresh` need no check. */
@@ -29,15 +28,15 @@ static void check_hits(Open *open, const Vector *const *keys, StoredKeys stored,
         flags[i] = (ids[open->rows[i]] = open->ids[i]) != NO_ID;
     for (size_t i = 0; i < fresh_count; i++)
         flags[fresh[i]] = false;
-    uint32_t count = rows_flagged(flags, open->count, true, hits);
+    uint32_t count = bytes_list(flags, true, open->count, hits);
     for (size_t i = 0; i < count; i++) {
         ours[i] = open->rows[hits[i]];
         theirs[i] = stored.rows ? stored.rows[open->ids[hits[i]]] : open->ids[hits[i]];
     }
     memset(flags, 0, count);
-    for (uint32_t key = 0; key < stored.column_count; key++)
+    for (uint32_t key = 0; count && key < stored.column_count; key++)
         keys_mark_unequal(keys[key], ours, stored.columns[key], theirs, count, flags);
-    open->count = memchr(flags, 1, count) ? rows_flagged(flags, count, true, theirs) : 0;
+    open->count = memchr(flags, 1, count) ? bytes_list(flags, true, count, theirs) : 0;
     for (size_t i = 0; i < open->count; i++) {
         open->rows[i] = ours[theirs[i]];
         open->hashes[i] = next_hash(open->hashes[hits[theirs[i]]]);
@@ -45,20 +44,23 @@ static void check_hits(Open *open, const Vector *const *keys, StoredKeys stored,
     arena_rewind(scratch, mark);
 }
 
-void hashed_keys_add(WordIndex *index, const Vector *const *keys, uint32_t key_count, uint32_t rows, StoreKeys *store,
-                     void *owner, uint32_t *ids, Arena *scratch) {
-    uint32_t *fresh = RAW_ARRAY(scratch, uint32_t, rows), *fresh_rows = RAW_ARRAY(scratch, uint32_t, rows);
-    for (Open open = all_open(keys, key_count, rows, scratch); open.count;) {
+bool hashed_keys_add(WordIndex *index, HashedKeys keys, bool impatient, StoreKeys *store, void *owner, uint32_t *ids,
+                     Arena *scratch) {
+    uint32_t *fresh = RAW_ARRAY(scratch, uint32_t, keys.rows), *fresh_rows = RAW_ARRAY(scratch, uint32_t, keys.rows);
+    Open open = all_open(keys, scratch);
+    for (uint32_t allowed = keys.rows / 8; open.count; allowed /= 8) {
         uint32_t added = word_index_add(index, open.hashes, open.count, open.ids, fresh, scratch);
         gather(fresh_rows, open.rows, sizeof *fresh, fresh, added);
-        check_hits(&open, keys, store(owner, fresh_rows, added), fresh, added, ids, scratch);
+        check_hits(&open, keys.columns, store(owner, fresh_rows, added), fresh, added, ids, scratch);
+        if (impatient && open.count > allowed)
+            return false;
     }
+    return true;
 }
 
-void hashed_keys_find(const WordIndex *index, const Vector *const *keys, uint32_t rows, StoredKeys stored,
-                      uint32_t *ids, Arena *scratch) {
-    for (Open open = all_open(keys, stored.column_count, rows, scratch); open.count;) {
+void hashed_keys_find(const WordIndex *index, HashedKeys keys, StoredKeys stored, uint32_t *ids, Arena *scratch) {
+    for (Open open = all_open(keys, scratch); open.count;) {
         word_index_find(index, open.hashes, open.count, open.ids, scratch);
-        check_hits(&open, keys, stored, NULL, 0, ids, scratch);
+        check_hits(&open, keys.columns, stored, NULL, 0, ids, scratch);
     }
 }

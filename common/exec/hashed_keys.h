@@ -14,12 +14,19 @@ typedef struct {
 /* Must store the listed rows' keys under the next ids, and return all stored keys. */
 typedef StoredKeys StoreKeys(void *owner, const uint32_t *fresh, uint32_t count);
 
-void hashed_keys_add(WordIndex *index, const Vector *const *keys, uint32_t key_count, uint32_t rows, StoreKeys *store,
-                     void *owner, uint32_t *ids, Arena *scratch);
+/* The keys of some rows, and hashes that are equal wherever the keys are. */
+typedef struct {
+    const Vector *const *columns;
+    uint64_t *hashes; /* these are changed */
+    uint32_t rows;
+} HashedKeys;
+
+/* An `impatient` call gives up, and returns false, if the hashes do not tell the keys apart. Some may then be added. */
+bool hashed_keys_add(WordIndex *index, HashedKeys keys, bool impatient, StoreKeys *store, void *owner, uint32_t *ids,
+                     Arena *scratch);
 
 /* Gives each row's id, or NO_ID. */
-void hashed_keys_find(const WordIndex *index, const Vector *const *keys, uint32_t rows, StoredKeys stored,
-                      uint32_t *ids, Arena *scratch);
+void hashed_keys_find(const WordIndex *index, HashedKeys keys, StoredKeys stored, uint32_t *ids, Arena *scratch);
 
 /* What keys try when their hash belongs to others. */
 static inline uint64_t next_hash(uint64_t hash) { return hash + 0x9E3779B97F4A7C15U; }

@@ -9,7 +9,7 @@ enum {
     INDEX_BYTES_PER_ROW = 32,
     SHARED_SLACK =
         4, /* a shared side that spills may be read again for each distribution, so it may hold this much more */
-    MOST_SHARED_ENTRIES = 1 << 15,
+    MOST_SHARED_ENTRIES = 1 << 18,
     MOST_OWN_ENTRIES = 256,
 };
 
@@ -112,7 +112,7 @@ static Batch *matchable_rows(const Join *join, Batch *batch) {
     if (!useless)
         return batch;
     uint32_t *rows = RAW_ARRAY(batch->arena, uint32_t, batch->rows);
-    return batch_select(batch, rows, rows_flagged(useless, batch->rows, false, rows));
+    return batch_select(batch, rows, bytes_list(useless, false, batch->rows, rows));
 }
 
 static bool collect(Sink *sink, Batch *batch, Error *error) {
@@ -140,10 +140,11 @@ static void offer_dictionaries(Build *build, bool shared) {
     for (uint32_t i = 0; i < build->rows.column_count; i++) {
         const Vector *column = build->rows.vectors[i];
         build->dictionaries[i] = NULL;
-        if (column->rep != REP_TEXT || column->form != FORM_FLAT || column->nulls ||
+        if (column->rep != REP_TEXT || column->form != FORM_FLAT ||
             column->count > (shared ? MOST_SHARED_ENTRIES : MOST_OWN_ENTRIES))
             continue;
         Vector *entries = arena_copy(&build->arena, column, sizeof *column);
+        entries->nulls = NULL;
         entries->dictionary_id = vector_new_dictionary_id();
         build->dictionaries[i] = entries;
     }

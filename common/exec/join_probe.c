@@ -46,6 +46,11 @@ static const Vector *fetch_build(Joined *self, uint32_t column, const uint32_t *
     if (!entries)
         return vector_gather(arena, vector, rows, count);
     Vector coded = {vector->type, REP_TEXT, FORM_DICTIONARY, .count = count, .codes = rows, .dictionary = entries};
+    if (vector->nulls) {
+        uint8_t *nulls = arena_alloc(arena, count);
+        gather(nulls, vector->nulls, 1, rows, count);
+        coded.nulls = memchr(nulls, 1, count) ? nulls : NULL;
+    }
     return arena_copy(arena, &coded, sizeof coded);
 }
 
@@ -175,13 +180,11 @@ VECTORIZED static uint32_t keep_hits(uint32_t *ids, size_t rows, uint32_t **hits
     *hits = NULL;
     if (all >> 31 == 0)
         return (uint32_t)rows;
-    uint32_t *restrict list = *hits = RAW_ARRAY(arena, uint32_t, rows);
-    size_t count = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < rows; i++) {
-        list[count] = (uint32_t)i;
-        count += ids[i] != NO_ID;
-    }
+    uint32_t *list = *hits = RAW_ARRAY(arena, uint32_t, rows);
+    uint8_t *restrict found = arena_alloc(arena, rows);
+    for (size_t i = 0; i < rows; i++)
+        found[i] = ids[i] != NO_ID;
+    size_t count = bytes_list(found, true, (uint32_t)rows, list);
     for (size_t i = 0; i < count; i++)
         ids[i] = ids[list[i]];
     return (uint32_t)count;
@@ -212,7 +215,7 @@ static bool emit_probe_rows(const Probe *probe, Error *error) {
     arena_reset(&join->op.scratch);
     if (join->kind != JOIN_KIND__MARK) {
         uint32_t *list = RAW_ARRAY(&join->op.scratch, uint32_t, count);
-        count = rows_flagged(probe->matched, count, join->kind == JOIN_KIND__SEMI, list);
+        count = bytes_list(probe->matched, join->kind == JOIN_KIND__SEMI, count, list);
         rows.probe_rows.list = count == probe->batch->rows ? NULL : list;
     }
     return emit(join, rows, count, error);
@@ -248,7 +251,7 @@ bool join_end(Join *join, Error *error) {
             matched = arena_alloc(scratch, count);
             gather(matched, join->build_matched.items, 1, build->table.ids.items + first, count);
         }
-        count = rows_flagged(matched, count, join->kind == JOIN_KIND__RIGHT_SEMI, rows);
+        count = bytes_list(matched, join->kind == JOIN_KIND__RIGHT_SEMI, count, rows);
         for (size_t i = 0; i < count; i++)
             rows[i] += first;
         if (!emit(join, (Joined){.build = build, .build_rows = {rows}}, count, error))

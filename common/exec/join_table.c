@@ -40,7 +40,8 @@ static void add_rows(JoinTable *table, uint32_t first, uint32_t count, Arena *sc
     for (uint32_t i = 0; i < key_count; i++)
         keys[i] = vector_slice(scratch, table->keys.columns[i], first, count);
     if (table->hashed)
-        hashed_keys_add(&table->index, keys, key_count, count, store_fresh, &(Adding){table, first}, ids, scratch);
+        hashed_keys_add(&table->index, (HashedKeys){keys, keys_hash(scratch, keys, key_count, count), count}, false,
+                        store_fresh, &(Adding){table, first}, ids, scratch);
     else
         word_index_add(&table->index, keys_pack(scratch, table->fields.items, keys, key_count, count), count, ids,
                        RAW_ARRAY(scratch, uint32_t, count), scratch);
@@ -115,7 +116,9 @@ uint32_t *join_table_find(const JoinTable *table, const Vector *const *keys, uin
         gather(ids, join_table_find(table, &only->dictionary, only->dictionary->count, scratch), sizeof *ids,
                only->codes, rows);
     else if (table->hashed)
-        hashed_keys_find(&table->index, keys, rows, table->keys, ids, scratch);
+        hashed_keys_find(&table->index,
+                         (HashedKeys){keys, keys_hash(scratch, keys, table->keys.column_count, rows), rows},
+                         table->keys, ids, scratch);
     else
         find_packed(table, keys, rows, ids, scratch);
     return ids;

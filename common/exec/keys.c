@@ -2,7 +2,9 @@
 #include "common/exec/keys.h"
 
 #include "common/types/collation.h"
-#include "common/vector/gather.h"
+#include "common/types/word.h"
+
+enum { TEXTS_AHEAD = 8 };
 
 static const uint64_t NULL_HASH = 0x2545F4914F6CDD1DU;
 
@@ -19,8 +21,10 @@ static void hash_flat(const Vector *key, uint32_t rows, uint64_t *restrict hashe
         for (size_t i = 0; i < rows; i++)
             memcpy(&hashes[i], &(double){key->reals[i] + 0.0}, sizeof *hashes); /* -0 becomes 0 */
     } else {
-        for (size_t i = 0; i < rows; i++)
+        for (size_t i = 0; i < rows; i++) {
+            __builtin_prefetch(key->texts[MIN(i + TEXTS_AHEAD, rows - 1)].data);
             hashes[i] = bytes_hash(key->type, key->texts[i]);
+        }
     }
 }
 
@@ -62,21 +66,31 @@ int key_compare(const Vector *a, uint32_t a_row, const Vector *b, uint32_t b_row
     return (x > y) - (x < y);
 }
 
-static inline bool same_text(Type type, Text a, Text b) {
-    return (a.size == b.size && (a.data == b.data || memcmp(a.data, b.data, a.size) == 0)) || bytes_equal(type, a, b);
+/* Most texts are short, and for those two overlapping loads beat a call. */
+static inline bool same_bytes(const char *a, const char *b, size_t size) {
+    if (size < 8)
+        return word_load_short(a, size) == word_load_short(b, size);
+    if (size > 16)
+        return memcmp(a, b, size) == 0;
+    return !((word_load(a) ^ word_load(b)) | (word_load(a + size - 8) ^ word_load(b + size - 8)));
 }
 
-static void mark_unequal_texts(const Vector *a, const uint32_t *a_rows, const Vector *b, const uint32_t *b_rows,
-                               uint32_t count, uint8_t *differs) {
-    enum { AHEAD = 8 };
+static inline bool same_text(Type type, Text a, Text b) {
+    return (a.size == b.size && same_bytes(a.data, b.data, a.size)) || bytes_equal(type, a, b);
+}
+
+static void mark_unequal_texts(Vector a, const uint32_t *a_rows, Vector b, const uint32_t *b_rows, uint32_t count,
+                               uint8_t *restrict differs) {
     for (size_t i = 0; i < count; i++) {
-        if (i + AHEAD < count)
-            __builtin_prefetch(key_text(b, b_rows[i + AHEAD]).data);
-        bool a_null = vector_is_null(a, a_rows[i]), b_null = vector_is_null(b, b_rows[i]);
+        if (b.form == FORM_FLAT && i + 2 * TEXTS_AHEAD < count) {
+            __builtin_prefetch(&b.texts[b_rows[i + 2 * TEXTS_AHEAD]]);
+            __builtin_prefetch(b.texts[b_rows[i + TEXTS_AHEAD]].data);
+        }
+        bool a_null = vector_is_null(&a, a_rows[i]), b_null = vector_is_null(&b, b_rows[i]);
         if (a_null || b_null)
             differs[i] |= a_null != b_null;
         else
-            differs[i] |= !same_text(a->type, key_text(a, a_rows[i]), key_text(b, b_rows[i]));
+            differs[i] |= !same_text(a.type, key_text(&a, a_rows[i]), key_text(&b, b_rows[i]));
     }
 }
 
@@ -85,7 +99,7 @@ void keys_mark_unequal(const Vector *a, const uint32_t *a_rows, const Vector *b,
     bool integers = a->rep == REP_INT && b->rep == REP_INT && a->form == FORM_FLAT && b->form == FORM_FLAT;
     const int64_t *x = a->integers, *y = b->integers;
     if (a->rep == REP_TEXT) {
-        mark_unequal_texts(a, a_rows, b, b_rows, count, differs);
+        mark_unequal_texts(*a, a_rows, *b, b_rows, count, differs);
     } else if (integers && !a->nulls && !b->nulls) {
         for (size_t i = 0; i < count; i++)
             differs[i] |= x[a_rows[i]] != y[b_rows[i]];
@@ -132,14 +146,4 @@ VECTORIZED uint32_t *rows_in_order(Arena *arena, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         rows[i] = i;
     return rows;
-}
-
-uint32_t rows_flagged(const uint8_t *flags, uint32_t count, bool wanted, uint32_t *restrict rows) {
-    size_t listed = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        rows[listed] = (uint32_t)i;
-        listed += flags[i] == wanted;
-    }
-    return (uint32_t)listed;
 }

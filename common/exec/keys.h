@@ -1,6 +1,7 @@
 /* keys.h: hashing, equality and order of key columns, as SQL has them. NULL equals NULL here, and sorts first. */
 #pragma once
 #include "common/types/calendar.h"
+#include "common/vector/gather.h"
 #include "common/vector/vector.h"
 
 /* Spreads a word over all 64 bits. Unrelated to the distribution hash, which all keys of a distribution share. */
@@ -39,8 +40,5 @@ static inline Text key_text(const Vector *key, uint32_t row) {
 
 /* 0, 1, 2 and so on. */
 uint32_t *rows_in_order(Arena *arena, uint32_t count);
-
-/* Lists the rows whose flag, 0 or 1, is `wanted`, and returns how many there are. */
-uint32_t rows_flagged(const uint8_t *flags, uint32_t count, bool wanted, uint32_t *rows);
 
 static inline uint32_t bit_width(uint64_t value) { return value ? 64 - (uint32_t)__builtin_clzll(value) : 0; }

@@ -130,7 +130,7 @@ bool sorter_add(Sorter *sorter, Batch *batch, Error *error) {
         if (!wins)
             return true;
         uint32_t *list = RAW_ARRAY(batch->arena, uint32_t, batch->rows);
-        row_store_append(rows, batch, list, rows_flagged(wins, batch->rows, true, list));
+        row_store_append(rows, batch, list, bytes_list(wins, true, batch->rows, list));
     } else {
         row_store_append(rows, batch, NULL, batch->rows);
     }

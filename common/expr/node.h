@@ -1,6 +1,7 @@
 /* node.h: an expression as the evaluator runs it. Equal subtrees are one node. */
 #pragma once
 #include "common/expr/evaluate.h"
+#include "common/vector/gather.h"
 
 /* A condition's outcome for one row. In this order AND is the least, and OR the greatest. */
 typedef uint8_t Truth;
@@ -73,9 +74,6 @@ const Vector *choice_value(Node *node, const Frame *frame);
  * These give what it is for the frame's rows, or NULL if it has to be computed row by row. */
 const Vector *memo_value(Node *node, const Frame *frame);
 Truth *memo_truths(Node *node, const Frame *frame);
-
-/* Lists the places of the bytes that equal `wanted`, and returns their count. */
-uint32_t bytes_list(const uint8_t *bytes, uint8_t wanted, uint32_t count, uint32_t *places);
 
 /* Fills `truths` for two vectors in any form. */
 void vectors_compare(Arena *arena, Comparison comparison, const Vector *a, const Vector *b, Truth *truths);

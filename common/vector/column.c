@@ -171,6 +171,7 @@ static void own_texts(Column *column, Text *texts, uint32_t count) {
     char *next = arena_alloc(&column->text, total);
     column->text_bytes += total;
     for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(texts[MIN(i + 16, count - 1)].data);
         copy_bytes(next, texts[i].data, texts[i].size);
         texts[i].data = next;
         next += texts[i].size;

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "common/types/word.h"
+
 static inline void gather_sized(char *restrict out, const char *values, size_t size, const uint32_t *rows,
                                 uint32_t count) {
 #pragma GCC unroll 4
@@ -59,6 +61,34 @@ VECTORIZED void integer_bounds(const int64_t *values, const uint8_t *nulls, uint
     }
     *min = low;
     *max = high;
+}
+
+/* For each set of 8 bits, the places of those that are 1. */
+static uint8_t bit_places[256][8];
+
+__attribute__((constructor)) static void list_bit_places(void) {
+    for (int bits = 0; bits < 256; bits++)
+        for (int bit = 0, count = 0; bit < 8; bit++)
+            if (bits >> bit & 1)
+                bit_places[bits][count++] = (uint8_t)bit;
+}
+
+VECTORIZED uint32_t bytes_list(const uint8_t *bytes, uint8_t wanted, uint32_t count, uint32_t *places) {
+    typedef uint8_t Bytes __attribute__((vector_size(8), aligned(1)));
+    typedef uint32_t Places __attribute__((vector_size(32), aligned(4)));
+    uint32_t found = 0, i = 0;
+    for (; i + 8 <= count; i += 8) {
+        /* The bytes are below 128, so adding 127 sets the top bit of exactly those that differ. */
+        uint64_t equal = ~((word_load(bytes + i) ^ EVERY_BYTE(wanted)) + EVERY_BYTE(0x7F)) & EVERY_BYTE(0x80);
+        uint32_t bits = (uint32_t)(equal * UINT64_C(0x0002040810204081) >> 56);
+        *(Places *)(places + found) = __builtin_convertvector(*(const Bytes *)bit_places[bits], Places) + i;
+        found += (uint32_t)__builtin_popcount(bits);
+    }
+    for (; i < count; i++) {
+        places[found] = i;
+        found += bytes[i] == wanted;
+    }
+    return found;
 }
 
 VECTORIZED void near_integer_bounds(const int64_t *values, const uint8_t *nulls, uint32_t count, int64_t base,
