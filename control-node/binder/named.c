@@ -164,8 +164,25 @@ void module_leave(Binder *binder) {
     binder->module = binder->module->caller;
 }
 
+/* A view's * does not take in columns that were added after it was made. */
+static bool keep_original_columns(Binder *binder, const AstModule *definition, Rows *rows) {
+    const Object *module = binder->module->object->handle;
+    if (!module || !module->table.columns.count || rows->fields.count <= module->table.columns.count)
+        return true;
+    FieldList kept = {0};
+    FOR_EACH (column, module->table.columns) {
+        int32_t at = definition->columns.count ? (int32_t)kept.count : field_find(rows->fields, column->name, 0);
+        if (at < 0)
+            return bind_fail(binder, 0, ERR_NO_SUCH_COLUMN, "'%s' has lost its column '%s'. Run sp_refreshview.",
+                             module->name, column->name);
+        LIST_PUSH(binder->arena, kept, rows->fields.items[at]);
+    }
+    rows->fields = kept;
+    return true;
+}
+
 bool bind_module_query(Binder *binder, const AstModule *definition, Rows *rows) {
-    if (bind_query(binder, NULL, definition->query, rows) &&
+    if (bind_query(binder, NULL, definition->query, rows) && keep_original_columns(binder, definition, rows) &&
         name_fields(binder, rows->fields, definition->columns, definition->name.name, 0) && rows_settle(binder, rows))
         return true;
     /* Its lines are not the batch's. */

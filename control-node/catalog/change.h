@@ -17,6 +17,9 @@ MUST_CHECK bool transaction_lock_object(Transaction *transaction, const Object *
 /* Keeps others from using a name, and from dropping its parent. Afterwards a look-up shows whether it is free. */
 MUST_CHECK bool transaction_lock_name(Transaction *transaction, uint32_t parent_id, const char *name, Error *error);
 
+/* What the statement has changed so far stays, even if it fails. */
+void transaction_keep_changes(Transaction *transaction);
+
 /* Whether BEGIN has been called. */
 bool transaction_is_open(const Transaction *transaction);
 

@@ -202,6 +202,10 @@ void transaction_statement_begin(Transaction *transaction) {
     g_array_append_val(transaction->statements, mark);
 }
 
+void transaction_keep_changes(Transaction *transaction) {
+    restore_tables(&LAST(transaction->statements, StatementMark)->work, &transaction->work);
+}
+
 static void undo_statement(Transaction *transaction, const StatementMark *mark) {
     restore_tables(&transaction->work, &mark->work);
     tree_assign(&transaction->work.variables, mark->work.variables);

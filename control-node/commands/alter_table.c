@@ -265,6 +265,20 @@ static bool switch_constraints(Job *job, const Object *table, const AstAlterTabl
     return verify_constraints(job, transaction_define(job->transaction, draft), &table->table);
 }
 
+static bool rebuild(Job *job, const Object *table, const AstAlterTable *alter) {
+    const AstTableDefinition *wanted = &alter->table;
+    if (!require_known_options(job, wanted->options, "DATA_COMPRESSION,ONLINE,MAXDOP,", "REBUILD"))
+        return false;
+    if (wanted->heap || wanted->indexes.count || wanted->partition_column || (wanted->distribution && alter->partition))
+        return FAIL(job, ERR_NOT_SUPPORTED, "REBUILD can change only the distribution, and only of the whole table.");
+    if (!wanted->distribution)
+        return compact_whole_table(job, &table->table);
+    Object *draft = draft_of(job, table);
+    draft->table.hash_columns.count = 0;
+    AstTableDefinition storage = {.distribution = wanted->distribution, .hash_columns = wanted->hash_columns};
+    return draft_set_storage(job, draft, &storage) && rewrite(job, table, draft, NULL);
+}
+
 bool run_alter_table(Job *job) {
     const AstAlterTable *alter = job->statement->alter;
     const Object *table = table_for_change(job, alter->table.name, ERR_NO_TABLE_TO_ALTER);
@@ -281,8 +295,7 @@ bool run_alter_table(Job *job) {
     case AST_ALTER_NOCHECK:
         return switch_constraints(job, table, alter);
     case AST_ALTER_REBUILD:
-        return require_known_options(job, alter->table.options, "DATA_COMPRESSION,ONLINE,MAXDOP,", "REBUILD") &&
-               compact_whole_table(job, &table->table);
+        return rebuild(job, table, alter);
     case AST_ALTER_SET:
         return require_known_options(job, alter->table.options, "LOCK_ESCALATION,", "ALTER TABLE");
     default:

@@ -65,12 +65,15 @@ static bool redefine_database(Job *job, const Object *database) {
 }
 
 bool run_alter_database(Job *job) {
-    /* These choose among behaviours that give the same results. */
+    /* These choose among behaviours that give the same results, or set defaults that every driver's login overrides. */
     static const char harmless[] =
         "COLLATE,READ_COMMITTED_SNAPSHOT,ALLOW_SNAPSHOT_ISOLATION,AUTO_CREATE_STATISTICS,AUTO_UPDATE_STATISTICS,"
         "AUTO_UPDATE_STATISTICS_ASYNC,AUTO_CLOSE,AUTO_SHRINK,RECOVERY,PAGE_VERIFY,COMPATIBILITY_LEVEL,"
         "DW_COMPATIBILITY_LEVEL,RESULT_SET_CACHING,QUERY_STORE,MAXDOP,PARAMETERIZATION,MULTI_USER,SINGLE_USER,"
-        "READ_WRITE,ONLINE,DELAYED_DURABILITY,TARGET_RECOVERY_TIME,MAXSIZE,";
+        "READ_WRITE,ONLINE,DELAYED_DURABILITY,TARGET_RECOVERY_TIME,MAXSIZE,"
+        "ANSI_NULL_DEFAULT,ANSI_NULLS,ANSI_PADDING,ANSI_WARNINGS,ARITHABORT,CONCAT_NULL_YIELDS_NULL,QUOTED_IDENTIFIER,"
+        "CURSOR_CLOSE_ON_COMMIT,RECURSIVE_TRIGGERS,DISABLE_BROKER,DATE_CORRELATION_OPTIMIZATION,TRUSTWORTHY,HONOR_"
+        "BROKER_PRIORITY,";
     const AstObject *declared = job->statement->object;
     if (!require_known_options(job, declared->options, harmless, "ALTER DATABASE"))
         return false;

@@ -263,6 +263,9 @@ bool draft_set_storage(Job *job, Object *draft, const AstTableDefinition *defini
         int32_t position = draft_column(job, draft, *name, ERR_NO_SUCH_KEY_COLUMN);
         if (position < 0)
             return false;
+        if (table->columns.items[position].is_recomputed)
+            return FAIL(job, ERR_KEY_UNSTABLE,
+                        "The computed column '%s' cannot be a distribution key, as its value may change.", *name);
         if (positions_have(table->hash_columns, position))
             return FAIL(job, ERR_KEY_COLUMN_TWICE, "The distribution key names '%s' twice.", *name);
         LIST_PUSH(job->arena, table->hash_columns, position);

@@ -118,9 +118,16 @@ static bool drop_one(Job *job, const AstDrop *drop, AstDropped dropped) {
     }
 }
 
+/* As in SQL Server, a name that is missing does not save the others. */
 bool run_drop(Job *job) {
+    bool all_found = true;
     FOR_EACH (dropped, job->statement->drop->objects)
-        if (!drop_one(job, job->statement->drop, *dropped))
-            return false;
-    return true;
+        if (!drop_one(job, job->statement->drop, *dropped)) {
+            if (job->error->number != ERR_CANNOT_DROP)
+                return false;
+            all_found = false;
+        }
+    if (!all_found)
+        transaction_keep_changes(job->transaction);
+    return all_found;
 }

@@ -1,6 +1,7 @@
 /* dispatch.h: runs plans on the warehouse. Session threads call these, and wait in them. */
 #pragma once
 #include "common/expr/evaluate.h"
+#include "proto/monitor.pb-c.h"
 #include "proto/plan.pb-c.h"
 
 typedef struct Cluster Cluster;
@@ -16,6 +17,7 @@ typedef struct {
     Arena *arena;
     Part **written;         /* out, in `arena`: at the index of each PlanWrite's target, its part */
     uint64_t rejected_rows; /* out: the bad rows that the files of a write had */
+    StepMeasure **measures; /* out, in `arena`: one for each step, also after a failure; or NULL if none ran */
 } Dispatch;
 
 /* When it returns, with or without success, every node has stopped or been lost, and the temp tables are gone.

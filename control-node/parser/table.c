@@ -344,7 +344,7 @@ static void read_alteration(Parser *p, AstAlterTable *alter) {
     case AST_ALTER_REBUILD:
         if (!accept(p, "PARTITION =ALL") && accept(p, "PARTITION ="))
             alter->partition = read_value(p);
-        alter->table.options = read_storage_options(p);
+        read_table_options(p, &alter->table);
         break;
     case AST_ALTER_SET:
         alter->table.options = read_options(p);
