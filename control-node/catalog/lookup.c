@@ -71,8 +71,11 @@ const Object *transaction_find(Transaction *transaction, ObjectName name) {
 uint64_t transaction_version(Transaction *transaction) {
     const Work *work = &transaction->work;
     bool scoped = work->temporary_tables || work->variables;
-    uint64_t facts[] = {tree_serial(transaction_view(transaction)), tree_serial(work->temporary_tables),
-                        tree_serial(work->variables), transaction->database->object.id,
+    uint64_t facts[] = {tree_serial(transaction_view(transaction)),
+                        tree_serial(work->temporary_tables),
+                        tree_serial(work->variables),
+                        transaction->database->object.id,
+                        transaction->stand_in_changes,
                         scoped ? LAST(transaction->scopes, Scope)->id : 0};
     return XXH3_64bits(facts, sizeof facts);
 }
@@ -81,7 +84,7 @@ const Object *transaction_find_type(Transaction *transaction, ObjectName name) {
     return find_stored(transaction, name, true);
 }
 
-const Object *transaction_resolve(Transaction *transaction, ObjectName name) {
+static const Object *follow_synonym(Transaction *transaction, ObjectName name) {
     const Object *object = transaction_find(transaction, name);
     if (!object || object->kind != OBJECT_SYNONYM)
         return object;
@@ -92,6 +95,21 @@ const Object *transaction_resolve(Transaction *transaction, ObjectName name) {
         name.database = transaction_object(transaction, object->database_id)->name;
     object = transaction_find(transaction, name);
     return object && object->kind != OBJECT_SYNONYM ? object : NULL;
+}
+
+void transaction_use_stand_in(Transaction *transaction, uint32_t table_id, const char *copy) {
+    if (!transaction->stand_ins)
+        transaction->stand_ins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_hash_table_insert(transaction->stand_ins, GUINT_TO_POINTER(table_id), g_strdup(copy));
+    transaction->stand_in_changes++;
+}
+
+const Object *transaction_resolve(Transaction *transaction, ObjectName name) {
+    const Object *object = follow_synonym(transaction, name);
+    const char *copy = object && transaction->stand_ins
+                           ? g_hash_table_lookup(transaction->stand_ins, GUINT_TO_POINTER(object->id))
+                           : NULL;
+    return copy ? transaction_find(transaction, (ObjectName){.name = copy}) : object;
 }
 
 const Object *transaction_constraint_owner(Transaction *transaction, uint32_t constraint_id) {

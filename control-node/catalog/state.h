@@ -73,6 +73,9 @@ struct Transaction {
     Tree snapshot; /* what it reads; NULL until it next needs one */
     Work work;
 
+    GHashTable *stand_ins; /* table id to name, or NULL */
+    uint32_t stand_in_changes;
+
     GArray *global_ids; /* of the ##objects that it has made */
     GArray *savepoints; /* none unless BEGIN was called */
     GArray *statements; /* a StatementMark for each that is running */

@@ -145,3 +145,8 @@ const Index *table_key_for(const Table *parent, const ForeignKey *key, const Ind
 
 /* Gives a copy of a table its own lists of columns, indexes and constraints, so that DDL may change them. */
 void table_own_lists(Arena *arena, Table *table);
+
+/* Not a #temp table, a table variable or a function's result. */
+static inline bool table_is_stored(const Table *table) {
+    return table->statistics && *table->name != '#' && *table->name != '@';
+}

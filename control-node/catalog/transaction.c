@@ -53,6 +53,7 @@ Transaction *transaction_new(Catalog *catalog, const atomic_bool *cancelled) {
 void transaction_free(Transaction *transaction) {
     while (transaction->statements->len)
         transaction_statement_end(transaction, false, NULL);
+    g_clear_pointer(&transaction->stand_ins, g_hash_table_unref);
     g_array_unref(transaction->savepoints);
     g_array_unref(transaction->statements);
     g_array_unref(transaction->scopes);

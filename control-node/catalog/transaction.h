@@ -110,3 +110,6 @@ void transaction_note_number(Transaction *transaction, const Object *object, Val
 
 /* The last number given. If none has been, it returns false and gives the first. */
 bool transaction_last_number(Transaction *transaction, const Object *object, Int128 *number);
+
+/* Makes transaction_resolve give the temporary table `copy` for the table, or nothing once that is gone. */
+void transaction_use_stand_in(Transaction *transaction, uint32_t table_id, const char *copy);

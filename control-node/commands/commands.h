@@ -81,3 +81,6 @@ typedef struct {
 } PropertyChange;
 
 MUST_CHECK bool command_change_property(CommandContext *context, const PropertyChange *change, Error *error);
+
+/* From now on, this session's queries and writes that name the table get the #temp table instead. */
+MUST_CHECK bool command_use_stand_in(CommandContext *context, const char *table, const char *copy, Error *error);

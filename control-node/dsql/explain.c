@@ -177,6 +177,10 @@ static void move_operation(Explainer *explainer, const PlanStep *step, const cha
     element(explainer, "destination_table", explain_bracket(explainer->arena, table));
     if (step->destination == DESTINATION__SHUFFLE)
         shuffle_columns(explainer, step);
+    if (*step->reason)
+        element(explainer, "reason", step->reason);
+    if (*step->remedy)
+        element(explainer, "remedy", step->remedy);
     operators(explainer, step);
     end(explainer);
 }

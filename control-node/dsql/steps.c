@@ -39,6 +39,10 @@ TempTable *fill_temp_table(Lowering *lowering, Path *move, ColumnSet needed) {
     PlanStep *step = add_step(lowering, input, rows, move->move.destination);
     SET_FIELD(step, key_columns, keys);
     step->is_key_filter = move->move.is_key_filter;
+    if (move->move.reason)
+        step->reason = (char *)move->move.reason;
+    if (move->move.remedy)
+        step->remedy = (char *)move->move.remedy;
     TempTable temp = {.step = lowering->steps.count - 1, .layout = rows.layout};
     return move->move.temp = arena_copy(lowering->arena, &temp, sizeof temp);
 }

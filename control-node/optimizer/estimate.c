@@ -123,7 +123,7 @@ static bool is_inequality(const Expr *condition) {
 /* A total is compared with zero to guard a division, and with anything else to find the few that stand out. */
 static double unknown_range(Planner *planner, const Expr *condition) {
     if (!is_column_range(condition) || !type_is_number(condition->args[1]->type) ||
- !facts_of(planner, condition->args[0]->column)->is_total)
+        !facts_of(planner, condition->args[0]->column)->is_total)
         return UNKNOWN_RANGE;
     const Expr *bound = condition->args[1];
     return value_compare(bound->type, bound->value, (Value){.wide = 0}) == 0 ? 0.8 : 0.05;
@@ -191,6 +191,8 @@ void note_conditions(Planner *planner, ExprList conditions) {
     FOR_EACH (condition, conditions) {
         if (!is_column_range(*condition))
             continue;
+        if ((*condition)->kind == EXPR_IN || (*condition)->comparison == COMPARE_EQ)
+            note_key_use(planner, (*condition)->args[0]->column, NULL);
         double share = share_among(planner, condition, conditions);
         ColumnFacts *facts = facts_of(planner, (*condition)->args[0]->column);
         if (facts->distinct < MANY)
@@ -199,12 +201,15 @@ void note_conditions(Planner *planner, ExprList conditions) {
 }
 
 double note_table(Planner *planner, const Rel *table) {
+    enum { MOST_CODED_VALUES = 500 }; /* text with more travels spelled out */
     const TableStatistics *statistics = table_statistics(table->table.table);
     double rows = fmax(statistics->rows, 1);
     for (uint32_t i = 0; i < table->columns.count; i++) {
         ColumnFacts *facts = facts_of(planner, table->columns.items[i]);
         uint32_t position = table->table.positions.items[i];
         facts->distinct = rows;
+        facts->table = table->table.table;
+        facts->position = position;
         if (position == ROW_ID_POSITION)
             continue;
         const ColumnStatistics *column = &statistics->columns[position];
@@ -214,7 +219,7 @@ double note_table(Planner *planner, const Rel *table) {
         facts->min = column->min;
         facts->max = column->max;
         if (type_rep(query_type(planner->query, table->columns.items[i])) == REP_TEXT && statistics->rows > 0)
-            facts->bytes = column->average_bytes + 4;
+            facts->bytes = column->average_bytes + (column->distinct > MOST_CODED_VALUES ? sizeof(Text) : 4);
     }
     return rows;
 }

@@ -52,6 +52,23 @@ void note_definition(Planner *planner, ColumnId column, const Expr *definition) 
     facts_of(planner, column)->distinct = distinct;
 }
 
+void note_key_use(Planner *planner, ColumnId a, const ColumnId *b) {
+    if (!planner->forecast)
+        return;
+    KeyUse use = {0};
+    uint32_t count = 0;
+    for (int side = 0; side < (b ? 2 : 1); side++) {
+        const ColumnFacts *facts = facts_of(planner, side ? *b : a);
+        if (facts->table && table_is_stored(facts->table) && facts->position != ROW_ID_POSITION &&
+            facts->table->columns.items[facts->position].type.length != LENGTH_MAX) {
+            use.tables[count] = facts->table;
+            use.positions[count++] = facts->position;
+        }
+    }
+    if (count)
+        LIST_PUSH(planner->arena, planner->forecast->key_uses, use);
+}
+
 /* Text with few values comes as dictionary codes. */
 double key_cost(Planner *planner, ColumnId column) {
     enum { FEW_VALUES = 100 };

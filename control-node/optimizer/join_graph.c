@@ -127,6 +127,7 @@ static Link link_of(const JoinGraph *graph, const Expr *condition) {
             link.key.sides[side] = condition->args[side];
             link.key.ids[side] = key_id(graph->planner, condition->args[side]);
         }
+        note_key_use(graph->planner, link.key.ids[0], &link.key.ids[1]);
     }
     link.selectivity = estimate_selectivity(graph->planner, (ExprList){&condition, 1});
     /* What an OR implies for single leaves is already counted in theirs. */

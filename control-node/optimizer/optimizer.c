@@ -5,13 +5,21 @@
 #include "common/types/collation.h"
 #include "control-node/dsql/steps.h"
 
+static Path *finished(Planner *planner, Path *path) {
+    if (planner->forecast)
+        planner->forecast->cost += path->cost;
+    if (planner->explaining)
+        add_reasons(planner, path);
+    add_key_filters(planner, &path);
+    return path;
+}
+
 static void plan_shared(Planner *planner, Shared *source) {
     note_sought_columns(planner, source->rel);
     Path *path = relation_cheapest(plan_rel(planner, source->rel));
     if (path->placement.kind == PLACE_ANYWHERE)
         path = path_to_control(planner, path);
-    add_key_filters(planner, &path);
-    source->work->path = path_move(planner, path, DESTINATION__KEEP);
+    source->work->path = path_move(planner, finished(planner, path), DESTINATION__KEEP);
 }
 
 static Path *hashed_on(Planner *planner, Relation *rows, ColumnList keys) {
@@ -51,20 +59,31 @@ static Path *plan_target(Planner *planner, const Target *target) {
     Path *path = target->kind == TARGET_CLIENT ? path_sorted(planner, relation_on_control(planner, rows), target->order)
                  : target->kind == TARGET_INSERT ? placed_for_insert(planner, rows, target)
                                                  : hashed_on(planner, rows, target->columns);
-    add_key_filters(planner, &path);
-    return path;
+    return finished(planner, path);
+}
+
+/* A path for each target, or none on an error. */
+static PathList search(Query *query, PlanOptions options, Forecast *forecast, Error *error) {
+    Rewriter rewriter = {query, query->arena, error};
+    SharedList shareds = rewrite_query(&rewriter);
+    PathList targets = {0};
+    if (rewriter.failed)
+        return targets;
+    Planner planner = {&rewriter,          query,   query->arena, options.node_count, options.memory_bytes,
+                       options.explaining, forecast};
+    FOR_EACH (source, shareds)
+        plan_shared(&planner, *source);
+    FOR_EACH (target, query->targets)
+        LIST_PUSH(query->arena, targets, plan_target(&planner, target));
+    return rewriter.failed ? (PathList){0} : targets;
 }
 
 Plan *optimize(Query *query, PlanOptions options, Error *error) {
-    Rewriter rewriter = {query, query->arena, error};
-    SharedList shareds = rewrite_query(&rewriter);
-    if (rewriter.failed)
-        return NULL;
-    Planner planner = {&rewriter, query, query->arena, options.node_count, options.memory_bytes};
-    FOR_EACH (source, shareds)
-        plan_shared(&planner, *source);
-    PathList targets = {0};
-    FOR_EACH (target, query->targets)
-        LIST_PUSH(query->arena, targets, plan_target(&planner, target));
-    return rewriter.failed ? NULL : steps_of_targets(query, targets, options);
+    PathList targets = search(query, options, NULL, error);
+    return targets.count ? steps_of_targets(query, targets, options) : NULL;
+}
+
+bool optimizer_forecast(Query *query, PlanOptions options, Forecast *forecast, Error *error) {
+    *forecast = (Forecast){0};
+    return search(query, options, forecast, error).count;
 }

@@ -10,3 +10,18 @@ typedef struct {
 
 /* Rewrites `query` in place. The plan lives in its arena and borrows its tables' parts. NULL on an error. */
 Plan *optimize(Query *query, PlanOptions options, Error *error);
+
+/* A stored column that a query groups or looks up by, or two that it joins. */
+typedef struct {
+    const Table *tables[2]; /* the second may be NULL */
+    uint32_t positions[2];
+} KeyUse;
+typedef LIST(KeyUse) KeyUseList;
+
+typedef struct {
+    double cost; /* in about nanoseconds of one core's work */
+    KeyUseList key_uses;
+} Forecast;
+
+/* Searches as `optimize` does, and makes no plan. */
+MUST_CHECK bool optimizer_forecast(Query *query, PlanOptions options, Forecast *forecast, Error *error);

@@ -59,7 +59,8 @@ struct Path {
             Destination destination;
             ExprList keys;
             bool is_key_filter;
-            struct TempTable *temp; /* once it is lowered */
+            const char *reason, *remedy; /* when explaining; either may be NULL */
+            struct TempTable *temp;      /* once it is lowered */
         } move;
     };
 };
@@ -113,3 +114,6 @@ Relation *plan_per_row(Planner *planner, const Relation *input, PathKind kind, c
 
 /* Thins scans by the keys of joins that lie beyond a move or an aggregate, where that pays. */
 void add_key_filters(Planner *planner, Path **root);
+
+/* Says why each move is there. */
+void add_reasons(Planner *planner, Path *root);

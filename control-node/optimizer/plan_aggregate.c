@@ -22,6 +22,8 @@ Relation *plan_aggregate(Planner *planner, Rel *rel) {
     Stage stage = {.outputs = rel->columns, .calls = rel->aggregate.calls};
     FOR_EACH (key, rel->aggregate.keys)
         LIST_PUSH(planner->arena, stage.keys, (*key)->column);
+    FOR_EACH (key, stage.keys)
+        note_key_use(planner, *key, NULL);
     double groups = stage.keys.count ? estimate_groups(planner, stage.keys, input->rows) : 1;
     for (uint32_t i = 0; i < stage.keys.count; i++)
         note_definition(planner, rel->columns.items[i], rel->aggregate.keys.items[i]);

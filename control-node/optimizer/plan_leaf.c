@@ -66,6 +66,9 @@ Relation *plan_leaf(Planner *planner, Rel *leaf, ExprList conditions, ColumnSet 
     note_conditions(planner, conditions);
     if (leaf->kind == REL_SERIES && rows >= SERIES_WORTH_SPREADING)
         path->placement = placement_of(PLACE_SPREAD);
+    /* A key that the conditions fix leaves the other distributions unread. */
+    if (leaf->kind == REL_TABLE && path->placement.hashings && rows > 10 * DISTRIBUTION_COUNT)
+        rows *= (double)__builtin_popcountll(path->placement.distributions) / DISTRIBUTION_COUNT;
     path->cost =
         placed_cost(planner, path->placement.kind,
                     rows * SCAN_ROW * (1 + conditions.count) + relation->rows * relation->row_bytes * SCAN_BYTE);

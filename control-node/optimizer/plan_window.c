@@ -56,6 +56,8 @@ Relation *plan_window(Planner *planner, Rel *rel) {
     Relation *input = plan_rel(planner, left_of(rel));
     Relation *output = relation_new(planner, input->rows, needed_bytes(planner, rel));
     ColumnList partition = rel->window.partition;
+    FOR_EACH (key, partition)
+        note_key_use(planner, *key, NULL);
     FOR_EACH (source, input->paths) {
         Path *path = *source;
         /* Copies of replicated rows could break ties differently. */

@@ -1,5 +1,6 @@
 /* planner.h: the state of the cost-based search, and what it knows of each column. */
 #pragma once
+#include "control-node/optimizer/optimizer.h"
 #include "control-node/optimizer/rewrite.h"
 
 typedef struct Sample Sample;
@@ -12,9 +13,10 @@ typedef struct {
     int64_t min, max;
     ColumnId origin; /* columns with one origin come from one scan */
     double origin_rows;
-    Sample *sample;    /* of that scan, or NULL */
-    uint32_t position; /* in the sample */
-    ColumnId twin;     /* a column that is known to hash alike in every row, or itself */
+    Sample *sample;     /* of that scan, or NULL */
+    const Table *table; /* that stores it, or NULL */
+    uint32_t position;  /* in the table and the sample */
+    ColumnId twin;      /* a column that is known to hash alike in every row, or itself */
 } ColumnFacts;
 
 typedef struct {
@@ -23,6 +25,8 @@ typedef struct {
     Arena *arena;
     uint32_t node_count;
     int64_t memory_bytes; /* per node; 0 for plenty */
+    bool explaining;
+    Forecast *forecast; /* or NULL */
     LIST(ColumnFacts) facts;
     ColumnSet sought; /* see note_sought_columns */
 } Planner;
@@ -39,6 +43,9 @@ void note_equal_columns(Planner *planner, ColumnId a, ColumnId b);
 
 /* Records what follows from `column` being `definition`. */
 void note_definition(Planner *planner, ColumnId column, const Expr *definition);
+
+/* Tells the forecast, if there is one, that rows are brought together by `a`, or by `a = b`. `b` may be NULL. */
+void note_key_use(Planner *planner, ColumnId a, const ColumnId *b);
 
 /* The work of hashing and comparing the column, for one row. */
 double key_cost(Planner *planner, ColumnId column);

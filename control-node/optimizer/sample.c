@@ -48,7 +48,6 @@ double sample_selectivity(Planner *planner, const Rel *table, ExprList condition
         return guess;
     for (uint32_t i = 0; i < table->columns.count; i++) {
         ColumnFacts *facts = facts_of(planner, table->columns.items[i]);
-        facts->position = table->table.positions.items[i];
         facts->sample = facts->position == ROW_ID_POSITION ? NULL : sample;
     }
     double hits = sample->count;

@@ -1,6 +1,7 @@
 /* system_procedures.c: see system_procedures.h. One is written in T-SQL, or in C behind T-SQL parameters. */
 #include "control-node/session/system_procedures.h"
 
+#include "control-node/session/advice.h"
 #include "control-node/session/application_locks.h"
 #include "control-node/session/built_ins.h"
 #include "control-node/session/driver_procedures.h"
@@ -176,7 +177,8 @@ const SystemProcedure *system_procedure_find(AstName name) {
     for (size_t i = 0; i < COUNT_OF(procedures); i++)
         if (g_ascii_strcasecmp(procedures[i].name, name.name) == 0)
             return &procedures[i];
-    return driver_procedure_find(name.name);
+    const SystemProcedure *advice = advice_procedure_find(name.name);
+    return advice ? advice : driver_procedure_find(name.name);
 }
 
 bool system_procedure_run(const SystemProcedure *procedure, Invocation *invocation, Error *error) {

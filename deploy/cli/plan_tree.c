@@ -12,7 +12,7 @@
 enum { LEAST_SQL_COLUMNS = 40 };
 
 typedef struct {
-    const char *type, *place, *sql, *keys;
+    const char *type, *place, *sql, *keys, *reason, *remedy;
     const char *table; /* that it fills, or "" */
     const char *cost;  /* "" unless it moves rows */
     xmlNode *operators;
@@ -64,6 +64,8 @@ static void read_step(Tree *tree, xmlNode *node) {
                  .keys = content(tree, child(node, "shuffle_columns")),
                  .table = up_to_bracket(tree, table + (*table == '[')),
                  .cost = attribute(tree, cost, "cost"),
+                 .reason = content(tree, child(node, "reason")),
+                 .remedy = content(tree, child(node, "remedy")),
                  .operators = child(node, "operators"),
                  .rows = g_ascii_strtod(attribute(tree, cost, "output_rows"), NULL),
                  .row_bytes = g_ascii_strtod(attribute(tree, cost, "average_rowsize"), NULL)};
@@ -153,6 +155,10 @@ static void draw_step(Tree *tree, Step *step, const char *margin) {
         if (reads(tree, step, source))
             LIST_PUSH(tree->arena, sources, source);
     const char *inside = arena_printf(tree->arena, "%s%s", margin, sources.count ? "│  " : "   ");
+    if (*step->reason)
+        g_string_append_printf(tree->out, "%sWhy: %s\n", inside, step->reason);
+    if (*step->remedy)
+        g_string_append_printf(tree->out, "%sFix: %s\n", inside, step->remedy);
     if (tree->style.operators)
         draw_operators(tree, step->operators, inside);
     else

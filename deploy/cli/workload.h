@@ -1,0 +1,23 @@
+/* workload.h: what `sixty advise` and `sixty bench` share: the server's study of a workload. */
+#pragma once
+#include <jansson.h>
+
+#include "deploy/cli/client.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* sp_advise's report on the SQL of -Q or -i, or else on the recorded history. NULL once it has said what is wrong. */
+json_t *workload_study(void);
+
+/* Runs a batch, and prints its errors. `*first`, unless it is NULL, gets the first cell, for g_free, if there is one.
+ */
+MUST_CHECK bool run_quietly(const char *batch, char **first);
+
+/* N'...', for g_free. */
+char *sql_literal(const char *text);
+
+/* A member's text, or "". */
+const char *json_field(const json_t *object, const char *name);
+
+/* Prints rows of `count` cells as an aligned table. */
+void print_grid(const Heading *headings, int count, const GPtrArray *cells);
