@@ -1,11 +1,8 @@
 /* advisor.c: the search. It keeps making the change that saves the most, until none saves enough. */
 #include <math.h>
 
+#include "common/types/collation.h"
 #include "control-node/advisor/study.h"
-
-/* A change must save this share of the statements that it touches: estimates are not finer, and a rebuild is not free.
- */
-static const double LEAST_SAVING = 0.02;
 
 enum { MOST_SECONDS = 8 };
 
@@ -72,6 +69,15 @@ static void take_in(Study *study, WorkloadItem item) {
     LIST_PUSH(study->arena, study->statements, statement);
 }
 
+/* Estimates are no finer than a few percent, so a smaller saving counts only if it pays for the rebuild at once. */
+static double least_saving(const Change *change, double cost) {
+    enum { REBUILD_ROW = 10 };
+    double rebuild = 0;
+    for (int i = 0; i < 2 && change->subjects[i]; i++)
+        rebuild += (double)table_row_count(change->subjects[i]->table) * REBUILD_ROW;
+    return fmin(cost * 0.02, rebuild + cost * 0.001);
+}
+
 static bool improve(Study *study, int64_t deadline) {
     const Change *best = NULL;
     double best_saving = 0;
@@ -79,7 +85,7 @@ static bool improve(Study *study, int64_t deadline) {
         if (*study->options.cancelled || g_get_monotonic_time() > deadline)
             break;
         double before = cost_of(study, change), saving = before - cost_after(study, change);
-        if (saving > before * LEAST_SAVING && saving > best_saving) {
+        if (saving > least_saving(change, before) && saving > best_saving) {
             best = change;
             best_saving = saving;
         }
@@ -101,7 +107,7 @@ static void leave_skewed_keys(Study *study) {
 
 static const char *reason_for(Study *study, Subject *subject, double total) {
     const Option *chosen = subject->options.items[subject->chosen];
-    g_autoptr(GString) reason = g_string_new(subject->chosen ? "" : "No other layout is clearly cheaper.");
+    g_autoptr(GString) reason = g_string_new("");
     if (subject->chosen && chosen->distribution.layout == LAYOUT_HASH)
         g_string_append_printf(reason, "The workload joins, groups or looks up by this key %u time%s.", chosen->uses,
                                chosen->uses == 1 ? "" : "s");
@@ -120,7 +126,7 @@ static const char *reason_for(Study *study, Subject *subject, double total) {
             g_string_append_printf(reason, " Not %s: %s.",
                                    distribution_text(study->arena, subject->table, (*option)->distribution),
                                    (*option)->objection);
-    return arena_string(study->arena, (Text){reason->str, reason->len});
+    return arena_string(study->arena, text_of(g_strchug(reason->str)));
 }
 
 Advice advise(Workload workload, AdviceOptions options) {

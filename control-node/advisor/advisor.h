@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const Table *table;
     Distribution current, advised;
-    const char *reason;
+    const char *reason; /* "" for a table that stays as it is, with no better key ruled out */
 } TableAdvice;
 
 typedef struct {

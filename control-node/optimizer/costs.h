@@ -8,7 +8,7 @@
 static const double SCAN_ROW = 0.3, SCAN_BYTE = 0.15, COMPUTE_VALUE = 1, MAKE_ROW = 2;
 
 /* Each step is a round of messages. A broadcast's is a little dearer, so that a tie goes to the shuffle. */
-static const double STEP = 60000, BROADCAST_STEP = 61000;
+static const double STEP = 120000, BROADCAST_STEP = 121000;
 
 static inline double move_cost(Destination destination, double rows, double row_bytes, uint32_t nodes) {
     switch (destination) {

@@ -33,6 +33,8 @@ static void print_advice(const json_t *report) {
     for (size_t i = 0; i < json_array_size(tables); i++) {
         const json_t *table = json_array_get(tables, i);
         g_autofree char *line = g_strdup_printf("%s: %s", json_field(table, "name"), json_field(table, "reason"));
+        if (!*json_field(table, "reason"))
+            continue;
         terminal_append(out, text_of(line));
         g_string_append_c(out, '\n');
     }

@@ -31,6 +31,12 @@ join "Customers hashed on the join key: they are in place, the sales are not" sa
 join "Customers replicated: every node has them all, so the join moves nothing" sale customer_everywhere
 join "Both hashed on the join key: each distribution joins its own rows" sale_by_customer customer
 
+heading "The advisor, on the two round-robin tables"
+workload=$(dirname "$0")/workload.sql
+"$sixty" advise -d demo -i "$workload"
+heading "Its advice, measured on scratch copies"
+"$sixty" bench -d demo -i "$workload"
+
 port=$("$sixty" status --json | grep -Eo '"port": *[0-9]+' | grep -Eom1 '[0-9]+')
 heading "The warehouse is still running"
 cat <<END
