@@ -4,6 +4,7 @@
 #include "common/base/settings.h"
 #include "common/exec/exec.h"
 #include "common/net/link.h"
+#include "dms/measure.h"
 #include "dms/routes.h"
 
 typedef struct Dms Dms;
@@ -74,6 +75,7 @@ typedef struct {
     Arena *arena;
     Part **written;          /* out, in `arena`, by target */
     uint64_t *rejected_rows; /* out, unless NULL: the bad rows that the files of a write had */
+    StepCounts *measures;   /* out: room for one per step */
 } Lead;
 
 /* Starts the plan on the nodes, runs its CONTROL steps on this thread, and waits until every node has stopped. */

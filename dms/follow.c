@@ -2,27 +2,12 @@
 #include "common/base/turns.h"
 #include "dms/run.h"
 
-static void list_shares(Run *run, Arena *arena, QueryDone *done) {
-    done->shares = RAW_ARRAY(arena, WrittenShare *, run->context.plan->n_steps);
-    for (uint32_t i = 0; i < run->context.plan->n_steps; i++) {
-        WrittenShare share = WRITTEN_SHARE__INIT;
-        share.step = i;
-        share.part = run->steps[i].share;
-        if (share.part)
-            done->shares[done->n_shares++] = arena_copy(arena, &share, sizeof share);
-    }
-}
-
 static void report(Run *run, const Error *error) {
     SCOPED_ARENA(arena);
-    QueryDone done = QUERY_DONE__INIT;
+    QueryDone done = report_make(run, !error, &arena);
     NodeFailure failure;
-    done.query = run->id;
-    done.rejected_rows = run->rejected_rows;
     if (error)
         failure = failure_from_error(error);
-    else
-        list_shares(run, &arena, &done);
     link_send(run->links[CONTROL_NODE], &NODE_MESSAGE(DONE, .done = &done, .failure = error ? &failure : NULL));
 }
 

@@ -8,11 +8,13 @@ enum { NO_DISTRIBUTION = WHOLE_INPUT + 1 };
 
 /* One lane's work on one step. */
 typedef struct {
+    Sink counter; /* between the worker and the outlet */
     Run *run;
     Step *step;
     Outlet *outlet, client;
     Mover *mover;
     Worker *worker;
+    uint64_t rows; /* of the distribution at hand */
 } Shift;
 
 bool run_prepare(Run *run, Error *error) {
@@ -77,6 +79,8 @@ static Step *join_step(Run *run, uint32_t *distribution, bool *opens) {
 
 static bool open_step(Run *run, Step *step, Error *error) {
     Tables *tables = run->dms->tables;
+    step->measure->nodes = bit_of(run->dms->node);
+    step->measure->start_us = g_get_real_time();
     FOR_EACH (leaf, step->route->leaves) {
         bool whole = (*leaf)->whole || step->plan->location != LOCATION__ALL_DISTRIBUTIONS;
         if ((*leaf)->kind == OPERATOR_KIND__TABLE && whole &&
@@ -95,6 +99,15 @@ static bool open_step(Run *run, Step *step, Error *error) {
     return true;
 }
 
+static bool count_rows(Sink *counter, Batch *batch, Error *error) {
+    Shift *shift = (Shift *)counter;
+    Sink *output = shift->outlet->sink;
+    shift->rows += batch->rows;
+    bool ok = output->push(output, batch, error);
+    counter->satisfied = output->satisfied;
+    return ok;
+}
+
 static void begin_shift(Shift *shift) {
     Run *run = shift->run;
     Step *step = shift->step;
@@ -109,26 +122,37 @@ static void begin_shift(Shift *shift) {
         shift->mover = mover_new(run, step);
         shift->outlet = mover_outlet(shift->mover);
     }
-    shift->worker = worker_new(step->fragment, shift->outlet->sink);
+    shift->counter.satisfied = shift->outlet->sink->satisfied;
+    shift->worker = worker_new(step->fragment, &shift->counter);
 }
 
 /* What partial operators hold back counts as made in the lane's last distribution. */
-static bool run_distributions(Shift *shift, uint32_t distribution, Error *error) {
+static bool run_distribution(Shift *shift, uint32_t distribution, uint32_t *next, Error *error) {
     Outlet *outlet = shift->outlet;
-    while (distribution != NO_DISTRIBUTION) {
-        if (*shift->run->context.cancelled)
-            return cancelled_error(error);
-        if (outlet->begin)
-            outlet->begin(outlet, distribution);
-        if (!worker_run(shift->worker, distribution, error))
-            return false;
-        distribution = next_distribution(shift->run, shift->step);
-        if (distribution == NO_DISTRIBUTION && !worker_finish(shift->worker, error))
-            return false;
-        if (outlet->end && !outlet->end(outlet, error))
-            return false;
+    if (outlet->begin)
+        outlet->begin(outlet, distribution);
+    if (!worker_run(shift->worker, distribution, error))
+        return false;
+    *next = next_distribution(shift->run, shift->step);
+    return (*next != NO_DISTRIBUTION || worker_finish(shift->worker, error)) &&
+           (!outlet->end || outlet->end(outlet, error));
+}
+
+static bool run_distributions(Shift *shift, uint32_t distribution, Error *error) {
+    StepCounts *measure = shift->step->measure;
+    uint64_t spilled_before = exec_spilled_bytes();
+    int64_t then_us = g_get_monotonic_time();
+    bool ok = true;
+    for (uint32_t next = NO_DISTRIBUTION; ok && distribution != NO_DISTRIBUTION; distribution = next) {
+        shift->rows = 0;
+        ok = run_distribution(shift, distribution, &next, error);
+        int64_t now_us = g_get_monotonic_time();
+        measure->made_rows[distribution] = shift->rows;
+        measure->work_us[distribution] = now_us - then_us;
+        then_us = now_us;
     }
-    return true;
+    measure_add(&measure->spilled_bytes, exec_spilled_bytes() - spilled_before);
+    return ok;
 }
 
 static void free_worker(Shift *shift) { g_clear_pointer(&shift->worker, worker_free); }
@@ -174,6 +198,7 @@ static bool finish_step(Shift *shift, Error *error) {
         return false;
     if (step->writer && !(step->share = step->writer->finish(step->writer, error)))
         return false;
+    step->measure->end_us = g_get_real_time();
     free_worker(shift);
     g_clear_pointer(&step->fragment, fragment_free);
     pthread_mutex_lock(&run->lock);
@@ -187,7 +212,7 @@ static bool finish_step(Shift *shift, Error *error) {
 }
 
 static bool work_on_step(Run *run, Step *step, uint32_t distribution, Error *error) {
-    Shift shift = {run, step};
+    Shift shift = {{count_rows}, run, step};
     bool last;
     begin_shift(&shift);
     bool ok = run_distributions(&shift, distribution, error) && leave_step(&shift, &last, error) &&

@@ -1,15 +1,5 @@
 /* lead.c: the control node's side of a query. */
-#include "common/segment/part.h"
 #include "dms/run.h"
-
-void lead_note_done(Run *run, uint32_t node, const Frame *frame) {
-    run->busy_nodes &= ~bit_of(node);
-    if (!frame || frame->message->body_case != NODE_MESSAGE__BODY_DONE)
-        return;
-    run->rejected_rows += frame->message->done->rejected_rows;
-    if (frame->message->done->n_shares)
-        LIST_PUSH(&run->arena, run->reports, frame_copy(frame));
-}
 
 static Text pack_plan(Arena *arena, const Plan *plan) {
     uint8_t *bytes = arena_alloc(arena, plan__get_packed_size(plan));
@@ -55,29 +45,6 @@ static bool await_nodes(Run *run) {
     return ok;
 }
 
-static Part *copy_part(Arena *arena, const Part *part) {
-    SCOPED_ARENA(scratch);
-    uint8_t *bytes = arena_alloc(&scratch, part__get_packed_size(part));
-    ProtobufCAllocator allocator = arena_protobuf(arena);
-    return part__unpack(&allocator, part__pack(part, bytes), bytes);
-}
-
-static bool merge_shares(Run *run, const Step *step, Error *error) {
-    LIST(Part *) shares = {0};
-    FOR_EACH (report, run->reports) {
-        const QueryDone *done = (*report)->message->done;
-        for (size_t i = 0; i < done->n_shares; i++)
-            if (done->shares[i]->step == step->index && done->shares[i]->part)
-                LIST_PUSH(&run->arena, shares, done->shares[i]->part);
-    }
-    if (shares.count != bit_count(step->route->runners))
-        return error_set(error, ERR_PROTOCOL, "A node did not report what it wrote to %s.",
-                         step->plan->write->table_name);
-    run->lead->written[step->plan->write->target] =
-        copy_part(run->lead->arena, part_merge(&run->arena, shares.items, shares.count));
-    return true;
-}
-
 static bool run_with_nodes(Run *run, Error *error) {
     if (!start_nodes(run, error))
         run_fail(run, error);
@@ -93,7 +60,7 @@ static bool run_with_nodes(Run *run, Error *error) {
     if (!ok)
         *error = run->error;
     for (size_t i = 0; ok && i < run->context.plan->n_steps; i++)
-        ok = !step_writes(run->steps[i].plan) || merge_shares(run, &run->steps[i], error);
+        ok = !step_writes(run->steps[i].plan) || report_merge_shares(run, &run->steps[i], error);
     return ok;
 }
 
@@ -117,6 +84,8 @@ bool dms_lead(Dms *dms, const Lead *lead, Error *error) {
     if (lead->rejected_rows)
         *lead->rejected_rows = run->rejected_rows;
     run_close_steps(run);
+    for (size_t i = 0; i < lead->plan->n_steps; i++)
+        run->steps[i].measure->spilled_bytes += run->steps[i].temp.spilled_bytes;
     run_unref(run);
     return ok;
 }

@@ -94,6 +94,7 @@ static void pack_slices(Mover *mover, const Split *split, uint64_t distributions
             continue;
         for (uint32_t i = 0; i < mover->column_count; i++)
             slices[i] = vector_slice(&mover->scratch, split->columns[i], first, count);
+        measure_add(&mover->step->measure->moved_rows[distribution], count);
         load_add(load, distribution,
                  row_group_pack(slices, mover->column_count, count, EFFORT_QUICK, &mover->scratch, &mover->packed));
     }
@@ -131,12 +132,19 @@ static bool send_load(Mover *mover, uint32_t node, const Load *load, Ending endi
     rows.distributions = (uint32_t *)load->distributions;
     rows.sizes = sizes;
     rows.end = ending != ENDING_NONE;
-    rows.done = ending == ENDING_QUERY;
+    QueryDone done;
+    if (ending == ENDING_QUERY) {
+        mover->step->measure->end_us = g_get_real_time();
+        done = report_make(run, true, &mover->scratch);
+        rows.done = &done;
+    }
     return link_send_with(link, &NODE_MESSAGE(ROWS, .rows = &rows), load->groups, load->count, error);
 }
 
 static bool deliver(Mover *mover, uint32_t node, const Load *load, Ending ending, Error *error) {
     TempTable *table = &mover->step->temp;
+    for (uint32_t i = 0; i < load->count; i++)
+        measure_add(&mover->step->measure->moved_bytes[load->distributions[i]], load->groups[i].size);
     if (node != mover->run->dms->node)
         return (!load->count && ending == ENDING_NONE) || send_load(mover, node, load, ending, error);
     if (temp_table_is_full(table, load))
@@ -152,8 +160,11 @@ bool mover_flush(Mover *mover, Ending ending, Error *error) {
     bool any = nodes && group_builder_rows(mover->rows), sliced = any && splits(step->plan), ok = true;
     Split split = sliced ? split_rows(mover) : (Split){0};
     Load load = {0};
-    if (any && !sliced)
+    if (any && !sliced) {
+        measure_add(&step->measure->moved_rows[mover->distribution],
+                    (uint64_t)group_builder_rows(mover->rows) * bit_count(nodes));
         load_add(&load, mover->distribution, group_builder_finish(mover->rows, EFFORT_QUICK, &mover->packed));
+    }
     /* The other nodes come first, as they may be waiting. */
     for (uint64_t others = nodes & ~self; ok && nodes; others &= others - 1) {
         uint32_t node = others ? lowest_bit(others) : dms->node;

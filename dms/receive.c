@@ -47,7 +47,7 @@ static void end_delivery(const Delivery *delivery, Step *step) {
     uint32_t sender = link_peer(delivery->link);
     pthread_mutex_lock(&run->lock);
     if (rows->done)
-        lead_note_done(run, sender, NULL);
+        report_take(run, sender, rows->done);
     bool wakes = run->closed || (rows->done && !run->busy_nodes);
     if (step) {
         run->deliveries--;
@@ -122,12 +122,11 @@ static void take_credit(Run *run, const QueryCredit *credit) {
     pthread_cond_broadcast(&run->changed);
 }
 
-static void note_done(Run *run, uint32_t node, const Frame *frame, const Error *error) {
+static void note_done(Run *run, uint32_t node, const QueryDone *done, const Error *error) {
     if (error)
         run_fail(run, error);
     pthread_mutex_lock(&run->lock);
-    if (run->busy_nodes & bit_of(node))
-        lead_note_done(run, node, frame);
+    report_take(run, node, done);
     bool wakes = !run->busy_nodes;
     pthread_mutex_unlock(&run->lock);
     if (wakes)
@@ -138,7 +137,7 @@ static void take_done(Run *run, Link *link, const Frame *frame) {
     Error error;
     if (frame->message->failure)
         failure_to_error(frame->message->failure, &error);
-    note_done(run, link_peer(link), frame, frame->message->failure ? &error : NULL);
+    note_done(run, link_peer(link), frame->message->done, frame->message->failure ? &error : NULL);
 }
 
 bool dms_receive(Dms *dms, Link *link, const Frame *frame) {

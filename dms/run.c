@@ -97,8 +97,10 @@ void run_set_plan(Run *run, const Plan *plan, Routes routes) {
     run->context.plan = plan;
     run->routes = routes;
     run->steps = RAW_ARRAY(&run->arena, Step, plan->n_steps);
+    StepCounts *measures = run->lead ? run->lead->measures : RAW_ARRAY(&run->arena, StepCounts, plan->n_steps);
+    memset(measures, 0, plan->n_steps * sizeof *measures);
     for (uint32_t i = 0; i < plan->n_steps; i++) {
-        run->steps[i] = (Step){i, plan->steps[i], &routes.steps[i]};
+        run->steps[i] = (Step){i, plan->steps[i], &routes.steps[i], .measure = &measures[i]};
         plan_step(run, &run->steps[i]);
     }
 }
@@ -106,8 +108,6 @@ void run_set_plan(Run *run, const Plan *plan, Routes routes) {
 void run_unref(Run *run) {
     if (!g_atomic_ref_count_dec(&run->references))
         return;
-    FOR_EACH (report, run->reports)
-        frame_free(*report);
     FOR_EACH_BIT (node, run->routes.nodes | bit_of(CONTROL_NODE))
         link_unref(run->links[node]);
     arena_free(&run->arena);

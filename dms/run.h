@@ -31,6 +31,7 @@ typedef struct {
     Fragment *fragment;
     TableWriter *writer;
     Part *share;
+    StepCounts *measure;
 
     /* Under the run's lock. */
     StepState state;
@@ -39,6 +40,7 @@ typedef struct {
     uint64_t senders;    /* nodes from which more rows may come */
     uint32_t readers;    /* scans of its temp table in steps that have yet to finish here */
     size_t unread_bytes; /* of a stream: sent, and not yet credited */
+    LIST(Part *) shares; /* on the control node: as reported */
 } Step;
 
 typedef struct {
@@ -59,14 +61,13 @@ typedef struct {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    Error error;           /* why it stopped */
-    uint32_t lanes;        /* not yet ended */
-    uint32_t deliveries;   /* rows from other nodes that are being put into temp tables */
-    uint32_t steps_left;   /* to finish here */
-    bool closed;           /* its steps are gone, and on the control node its plan may be too */
-    bool reported;         /* a compute node has said that it is done */
-    uint64_t busy_nodes;   /* on the control node: those that have not said so */
-    LIST(Frame *) reports; /* on the control node: with shares of written parts */
+    Error error;         /* why it stopped */
+    uint32_t lanes;      /* not yet ended */
+    uint32_t deliveries; /* rows from other nodes that are being put into temp tables */
+    uint32_t steps_left; /* to finish here */
+    bool closed;         /* its steps are gone, and on the control node its plan may be too */
+    bool reported;       /* a compute node has said that it is done */
+    uint64_t busy_nodes; /* on the control node: those that have not said so */
 } Run;
 
 /* run.c */
@@ -121,7 +122,19 @@ size_t stream_window(const Step *step);
 
 void follow_start(Dms *dms, Link *link, const Frame *frame);
 
-/* lead.c */
+/* report.c */
 
-/* Under the lock. */
-void lead_note_done(Run *run, uint32_t node, const Frame *frame);
+/* For counts that several lanes add to. */
+static inline void measure_add(uint64_t *count, uint64_t added) {
+    if (added)
+        __atomic_fetch_add(count, added, __ATOMIC_RELAXED);
+}
+
+/* It borrows from the run. */
+QueryDone report_make(Run *run, bool succeeded, Arena *arena);
+
+/* On the control node, under the lock. `done` is NULL for a node that was lost. */
+void report_take(Run *run, uint32_t node, const QueryDone *done);
+
+/* Gives the lead the part that a step wrote. */
+MUST_CHECK bool report_merge_shares(Run *run, const Step *step, Error *error);

@@ -116,6 +116,7 @@ bool temp_table_spill(TempTable *table, const Load *load, Error *error) {
         table->file = open_scratch(table->scratch_folder);
     int file = table->file;
     int64_t offset = table->file_bytes;
+    table->spilled_bytes += load->bytes;
     table->file_bytes += (int64_t)load->bytes;
     pthread_mutex_unlock(&table->lock);
     if (file < 0)

@@ -33,6 +33,7 @@ typedef struct {
     } * lists; /* by distribution, once there are rows */
     int file;  /* or -1 */
     int64_t file_bytes;
+    _Atomic uint64_t spilled_bytes; /* also after clearing */
 } TempTable;
 
 void temp_table_init(TempTable *table, Budget *budget, const char *scratch_folder);

@@ -26,6 +26,9 @@ typedef struct {
     _Atomic uint64_t *rejected_rows; /* counts the bad rows of files */
 } ExecContext;
 
+/* All that operators have written to scratch files on this thread. */
+uint64_t exec_spilled_bytes(void);
+
 /* One step on one node. It holds what is built once for all workers, such as the hash table of a broadcast side. */
 typedef struct Fragment Fragment;
 

@@ -44,6 +44,10 @@ static bool scratch_open(ScratchFile *file, Error *error) {
     return true;
 }
 
+static _Thread_local uint64_t spilled_bytes;
+
+uint64_t exec_spilled_bytes(void) { return spilled_bytes; }
+
 bool scratch_append(ScratchFile *file, const void *data, size_t size, Error *error) {
     if (!file->open && !scratch_open(file, error))
         return false;
@@ -53,6 +57,7 @@ bool scratch_append(ScratchFile *file, const void *data, size_t size, Error *err
             return scratch_failed(file, "write", error);
         done += (size_t)MAX(written, 0);
     }
+    spilled_bytes += size;
     file->size += size;
     return true;
 }

@@ -55,6 +55,44 @@ static bool lead_with_claim(Cluster *cluster, Lead lead, Arena *arena, Error *er
     return ok;
 }
 
+static bool lead_plan(Cluster *cluster, Lead lead, Arena *arena, Error *error) {
+    if (lead.routes.nodes == bit_of(CONTROL_NODE))
+        return dms_lead(cluster->dms, &lead, error);
+    if (is_inside)
+        return lead_on_nodes(cluster, lead, error);
+    if (!cluster_enter(cluster, lead.cancelled, error))
+        return false;
+    bool ok = lead_with_claim(cluster, lead, arena, error);
+    cluster_leave(cluster);
+    return ok;
+}
+
+static StepMeasure *measure_of(Arena *arena, const PlanStep *step, const Route *route, const StepCounts *counts, int64_t start_us) {
+    StepMeasure measure = STEP_MEASURE__INIT;
+    measure.rows = measure_total(counts->made_rows);
+    measure.bytes = measure_total(counts->moved_bytes);
+    measure.spilled_bytes = counts->spilled_bytes;
+    measure.work_us = measure_total(counts->work_us);
+    measure.start_us = MAX(counts->start_us - start_us, 0);
+    measure.end_us = MAX(counts->end_us - start_us, (int64_t)measure.start_us);
+    measure.n_produced = step->location == LOCATION__ALL_DISTRIBUTIONS ? DISTRIBUTION_COUNT : 0;
+    measure.n_received = step_fills_temp_table(step) && !route->whole ? DISTRIBUTION_COUNT : 0;
+    measure.produced = arena_copy(arena, counts->made_rows, measure.n_produced * sizeof(uint64_t));
+    measure.received = arena_copy(arena, counts->moved_rows, measure.n_received * sizeof(uint64_t));
+    return arena_copy(arena, &measure, sizeof measure);
+}
+
+static StepMeasure **measures_of(const Lead *lead, int64_t start_us) {
+    StepMeasure **measures = RAW_ARRAY(lead->arena, StepMeasure *, lead->plan->n_steps);
+    for (size_t i = 0; i < lead->plan->n_steps; i++) {
+        const PlanStep *step = lead->plan->steps[i];
+        measures[i] = measure_of(lead->arena, step, &lead->routes.steps[i], &lead->measures[i], start_us);
+        if (step_writes(step) && lead->written[step->write->target])
+            measures[i]->bytes = lead->written[step->write->target]->bytes;
+    }
+    return measures;
+}
+
 bool dispatch_run(Cluster *cluster, Dispatch *dispatch, Error *error) {
     static const atomic_bool never;
     SCOPED_ARENA(arena);
@@ -64,20 +102,16 @@ bool dispatch_run(Cluster *cluster, Dispatch *dispatch, Error *error) {
                  .host = dispatch->host,
                  .cancelled = dispatch->cancelled ? dispatch->cancelled : &never,
                  .arena = dispatch->arena,
-                 .rejected_rows = &dispatch->rejected_rows};
+                 .rejected_rows = &dispatch->rejected_rows,
+                 .measures = NEW_ARRAY(&arena, StepCounts, dispatch->plan->n_steps)};
     if (!routes_find(&arena, lead.plan, cluster->node_count, lead.turn, &lead.routes, error))
         return false;
     if (lead.routes.writes && !dispatch->written)
         dispatch->written = NEW_ARRAY(dispatch->arena, Part *, lead.routes.target_count);
     lead.written = dispatch->written;
-    if (lead.routes.nodes == bit_of(CONTROL_NODE))
-        return dms_lead(cluster->dms, &lead, error);
-    if (is_inside)
-        return lead_on_nodes(cluster, lead, error);
-    if (!cluster_enter(cluster, lead.cancelled, error))
-        return false;
-    bool ok = lead_with_claim(cluster, lead, &arena, error);
-    cluster_leave(cluster);
+    int64_t start_us = g_get_real_time();
+    bool ok = lead_plan(cluster, lead, &arena, error);
+    dispatch->measures = dispatch->arena ? measures_of(&lead, start_us) : NULL;
     return ok;
 }
 
