@@ -9,7 +9,7 @@ static Path *finished(Planner *planner, Path *path) {
     if (planner->forecast)
         planner->forecast->cost += path->cost;
     if (planner->explaining)
-        add_reasons(planner, path);
+        add_reasons(planner, path, NULL);
     add_key_filters(planner, &path);
     return path;
 }

@@ -116,4 +116,4 @@ Relation *plan_per_row(Planner *planner, const Relation *input, PathKind kind, c
 void add_key_filters(Planner *planner, Path **root);
 
 /* Says why each move is there. */
-void add_reasons(Planner *planner, Path *root);
+void add_reasons(Planner *planner, Path *root, const Path *reader /* or NULL */);

@@ -2,7 +2,7 @@
 #include "control-node/optimizer/conditions.h"
 #include "control-node/optimizer/costs.h"
 #include "control-node/optimizer/estimate.h"
-#include "control-node/optimizer/path.h"
+#include "control-node/optimizer/spread_window.h"
 
 /* A row's rank among some rows is never above its rank among all. */
 static bool only_ranks(const Rel *window) {
@@ -54,6 +54,9 @@ static Path *cut_early(Planner *planner, Path *input, Rel *rel) {
 
 Relation *plan_window(Planner *planner, Rel *rel) {
     Relation *input = plan_rel(planner, left_of(rel));
+    Relation *spread = plan_spread_window(planner, rel, input);
+    if (spread)
+        return spread;
     Relation *output = relation_new(planner, input->rows, needed_bytes(planner, rel));
     ColumnList partition = rel->window.partition;
     FOR_EACH (key, partition)

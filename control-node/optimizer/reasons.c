@@ -141,4 +141,4 @@ static void walk(Planner *planner, Path *path, const Path *reader, uint32_t inpu
         walk(planner, input_of(path, i), cares ? path : reader, cares ? i : input);
 }
 
-void add_reasons(Planner *planner, Path *root) { walk(planner, root, NULL, 0); }
+void add_reasons(Planner *planner, Path *root, const Path *reader) { walk(planner, root, reader, 0); }

@@ -57,15 +57,22 @@ double sample_selectivity(Planner *planner, const Rel *table, ExprList condition
     return fmin(fmax(guess, hits / 3 / sampled), (hits * 1.5 + 1) / sampled);
 }
 
+static const Vector *values_at(Arena *arena, const Sample *sample, uint32_t position) {
+    const Vector *values = sample->statistics->columns[position].sample;
+    return sample->rows ? vector_gather(arena, values, sample->rows, sample->count) : values;
+}
+
+const Vector *sample_values(Planner *planner, ColumnId column) {
+    const ColumnFacts *facts = facts_of(planner, column);
+    return facts->sample && facts->sample->count ? values_at(planner->arena, facts->sample, facts->position) : NULL;
+}
+
 /* Chao's estimator, for sampling without replacement. A common value, such as NULL, does not mislead it. */
 static double count_combinations(const Sample *sample, ColumnList positions) {
     SCOPED_ARENA(arena);
     const Vector **keys = RAW_ARRAY(&arena, const Vector *, positions.count);
-    for (uint32_t i = 0; i < positions.count; i++) {
-        keys[i] = sample->statistics->columns[positions.items[i]].sample;
-        if (sample->rows)
-            keys[i] = vector_gather(&arena, keys[i], sample->rows, sample->count);
-    }
+    for (uint32_t i = 0; i < positions.count; i++)
+        keys[i] = values_at(&arena, sample, positions.items[i]);
     const uint64_t *hashes = keys_hash(&arena, keys, positions.count, sample->count);
     uint32_t bits = bit_width(sample->count) + 1;
     uint64_t *seen = NEW_ARRAY(&arena, uint64_t, 1U << bits); /* a hash, above a count that stops at 3 */
