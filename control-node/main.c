@@ -4,6 +4,7 @@
 
 #include "common/base/daemon.h"
 #include "common/base/log.h"
+#include "common/files/upload.h"
 #include "common/net/loop.h"
 #include "control-node/catalog/catalog.h"
 #include "control-node/cluster/cluster.h"
@@ -12,6 +13,7 @@
 #include "control-node/tds/server.h"
 
 static void serve(const Warehouse *warehouse, Loop *loop) {
+    upload_remove_all(warehouse->settings);
     catalog_start(warehouse->catalog, warehouse->cluster);
     Compactor *compactor = compactor_start(warehouse);
     loop_start(loop);

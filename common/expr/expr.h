@@ -111,6 +111,7 @@ const Expr *expr_default_collation(Arena *arena, const Expr *value, Collation co
 
 /* SET DATEFORMAT, for the conversions of text to dates that this thread constructs from now on. */
 void expr_set_date_order(DateOrder order);
+DateOrder expr_date_order(void);
 
 /* The comparison that holds with the sides swapped. */
 Comparison comparison_mirrored(Comparison comparison);

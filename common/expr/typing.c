@@ -68,6 +68,7 @@ bool collation_resolve(const Expr *const *values, uint32_t count, bool compares,
 static _Thread_local DateOrder date_order;
 
 void expr_set_date_order(DateOrder order) { date_order = order; }
+DateOrder expr_date_order(void) { return date_order; }
 
 const Expr *expr_date_order_style(Arena *arena) {
     return date_order == ORDER_MDY ? NULL : expr_integer(arena, TYPE_INT, date_order_style(date_order));

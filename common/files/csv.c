@@ -3,7 +3,9 @@
  * reading, and a share that was read leaves the next one's beginning behind. */
 #include "common/files/csv.h"
 
+#include <fcntl.h>
 #include <glib.h>
+#include <unistd.h>
 
 #include "common/base/list.h"
 #include "common/files/fields.h"
@@ -18,6 +20,7 @@ struct CsvSource {
     DateOrder order;
     uint64_t total_bytes;
     Rejects rejects;
+    int progress_file;
     GMutex lock;
     /* For a share that begins inside a file, where its first row begins there. 0 until known. */
     uint64_t first_rows[DISTRIBUTION_COUNT + 1];
@@ -81,12 +84,16 @@ CsvSource *csv_source_new(const PlanFile *file, _Atomic uint64_t *rejected_rows,
     copy->rejects.line_end = contains(row_end, TEXT("\n")) ? '\n' : row_end.data[row_end.size - 1];
     g_mutex_init(&copy->rejects.lock);
     g_mutex_init(&copy->lock);
+    bool reports = file->progress_file && *file->progress_file;
+    copy->progress_file = reports ? open(file->progress_file, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
     return copy;
 }
 
 void csv_source_free(CsvSource *source) {
     if (!source)
         return;
+    if (source->progress_file >= 0)
+        close(source->progress_file);
     g_mutex_clear(&source->rejects.lock);
     g_mutex_clear(&source->lock);
     g_free(source);
@@ -150,6 +157,14 @@ static BadRow describe_value(Reading *reading, uint32_t row) {
     }
 }
 
+static bool is_all_empty(const Splitter *splitter, uint32_t row) {
+    size_t width = splitter->dialect->fields;
+    for (size_t i = 0; i < width; i++)
+        if (splitter->fields.items[row * width + i].size)
+            return false;
+    return width > 1;
+}
+
 /* Takes out the rows of the wrong shape, and returns them, less empty lines. Those are NULLs in a file of one field. */
 static BadRows keep_whole_rows(Reading *reading) {
     Splitter *splitter = &reading->splitter;
@@ -161,7 +176,7 @@ static BadRows keep_whole_rows(Reading *reading) {
         if (row->flaw || !has_its_fields(reading->source, row)) {
             if (row->flaw || row_text(splitter, row).size)
                 LIST_PUSH(&reading->scratch, misshapen, describe_shape(reading, row));
-        } else if (kept++ != i) {
+        } else if (!(reading->source->plan->skips_empty_rows && is_all_empty(splitter, i)) && kept++ != i) {
             splitter->rows.items[kept - 1] = *row;
             memcpy(splitter->fields.items + (kept - 1) * width, splitter->fields.items + i * width,
                    width * sizeof(Field));
@@ -255,6 +270,16 @@ static bool find_first_row(Reading *reading, uint32_t share, uint64_t file_start
     return true;
 }
 
+/* A reader whose report fails reads on. */
+static void report_progress(const Reading *reading, uint64_t *reported) {
+    static const char UNITS[256];
+    uint64_t units = text_stream_file_position(reading->splitter.stream) / PROGRESS_UNIT;
+    if (reading->source->progress_file < 0 || units <= *reported)
+        return;
+    ssize_t written = write(reading->source->progress_file, UNITS, MIN(units - *reported, sizeof UNITS));
+    *reported += MAX(written, 0);
+}
+
 static bool read_rows(Reading *reading, uint32_t share, uint64_t file_start, Error *error) {
     CsvSource *source = reading->source;
     Splitter *splitter = &reading->splitter;
@@ -266,11 +291,12 @@ static bool read_rows(Reading *reading, uint32_t share, uint64_t file_start, Err
     if (!(begins_inside ? find_first_row(reading, share, file_start, error) : skip_heading(reading, error)))
         return false;
     uint64_t until = ends_inside ? share_start(source, share + 1) - file_start : UINT64_MAX;
-    while (!reading->sink->satisfied) {
+    for (uint64_t reported = splitter_position(splitter) / PROGRESS_UNIT; !reading->sink->satisfied;) {
         if (!splitter_take(splitter, until, BATCH_ROWS, error))
             return false;
         if (splitter->row_count == 0)
             break;
+        report_progress(reading, &reported);
         if (!push_rows(reading, error))
             return false;
     }
@@ -300,7 +326,7 @@ bool csv_read(CsvSource *source, uint32_t share, Budget *budget, Sink *sink, Err
     Reading reading = {source, sink, {.budget = budget}, {.budget = budget}, .log = {&source->rejects, share}};
     reading.readers = RAW_ARRAY(&reading.arena, FieldReader, plan->n_columns);
     for (size_t i = 0; i < plan->n_columns; i++)
-        reading.readers[i] = field_reader_new(&reading.arena, plan->columns[i], source->order);
+        reading.readers[i] = field_reader_new(&reading.arena, plan->columns[i], source->order, plan->decimal_comma);
     bool ok = true;
     for (size_t i = 0; ok && i < plan->n_files && !sink->satisfied; file_start += plan->files[i++]->bytes) {
         reading.file = plan->files[i];

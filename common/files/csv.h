@@ -11,6 +11,7 @@ typedef struct CsvSource CsvSource;
 CsvSource *csv_source_new(const PlanFile *file, _Atomic uint64_t *rejected_rows, Error *error);
 void csv_source_free(CsvSource *source);
 
+enum { PROGRESS_UNIT = 64 << 10 };            /* bytes */
 enum { CSV_ALL_SHARES = DISTRIBUTION_COUNT }; /* the same number as WHOLE_INPUT */
 
 /* Pushes the rows that begin in one sixtieth of the files' bytes, until `sink` is satisfied. Any thread may call it.

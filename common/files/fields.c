@@ -11,8 +11,8 @@
 enum { MOST_SPELLINGS = 255, LONGEST_SPELLING = 256, MOST_QUICK_SCALE = 6 };
 static const int64_t UNREAD = INT64_MIN;
 
-FieldReader field_reader_new(Arena *arena, const FileColumn *column, DateOrder order) {
-    FieldReader reader = {column, type_unpack(column->type), order, arena};
+FieldReader field_reader_new(Arena *arena, const FileColumn *column, DateOrder order, bool decimal_comma) {
+    FieldReader reader = {column, type_unpack(column->type), order, arena, decimal_comma};
     if (type_is_text(reader.type)) {
         reader.spellings = interner_new(arena, MOST_SPELLINGS);
         reader.entries = RAW_ARRAY(arena, Text, MOST_SPELLINGS);
@@ -73,6 +73,11 @@ FieldFault field_convert(const FieldReader *reader, const Splitter *splitter, Fi
         return fits && value_convert(scratch, &conversion, (Value){.text = text}, value, NULL) ? FIELD_FINE
                                                                                                : FIELD_TOO_LONG;
     }
+    if (reader->decimal_comma && type_is_number(type)) {
+        if (memchr(text.data, '.', text.size))
+            return FIELD_UNCONVERTIBLE;
+        text.data = g_strdelimit(arena_string(scratch, text), ",", '.');
+    }
     if (type_is_exact(type) && is_misleading_number(text))
         return FIELD_UNCONVERTIBLE;
     return value_parse(type, text, reader->order, value, NULL) ? FIELD_FINE : FIELD_UNCONVERTIBLE;
@@ -119,11 +124,12 @@ VECTORIZED static void load_digits(const Run *run, uint64_t *restrict words, uin
 
 /* Turns those words into numbers, if they have either no point or `scale` digits after it. Any other becomes UNREAD.
  * It has no branches, so that it vectorizes. */
-VECTORIZED static bool add_up_digits(int64_t *restrict values, const uint8_t *negative, size_t rows, Type type) {
+VECTORIZED static bool add_up_digits(int64_t *restrict values, const uint8_t *negative, size_t rows, Type type,
+                                     char mark) {
     int64_t least = (int64_t)MAX(exact_min(type), INT64_MIN), most = (int64_t)MIN(exact_max(type), INT64_MAX), bad = 0;
     uint32_t unit = (uint32_t)POWERS_OF_TEN[type.scale];
     uint64_t fraction = ~(UINT64_MAX >> 8 * type.scale), point_place = (uint64_t)0xFF << (56 - 8 * type.scale);
-    uint64_t point = type.scale ? EVERY_BYTE('.' ^ '0') & point_place : 1;
+    uint64_t point = type.scale ? EVERY_BYTE(mark ^ '0') & point_place : 1;
     for (size_t row = 0; row < rows; row++) {
         uint64_t digits = (uint64_t)values[row], pointed = -(uint64_t)((digits & point_place) == point);
         digits ^= (digits ^ digits << 8) & ~fraction & pointed;
@@ -148,7 +154,7 @@ static bool read_exact(Run *run, int64_t *values) {
     if (quick) {
         uint8_t *negative = arena_alloc(run->scratch, run->rows);
         load_digits(run, (uint64_t *)values, negative);
-        if (add_up_digits(values, negative, run->rows, type))
+        if (add_up_digits(values, negative, run->rows, type, run->reader->decimal_comma ? ',' : '.'))
             return true;
     }
     for (size_t row = 0; row < run->rows; row++) {
@@ -158,7 +164,8 @@ static bool read_exact(Run *run, int64_t *values) {
         if (!text.size && run->reader->column->nullable) {
             values[row] = 0;
             set_null(run, row);
-        } else if (!parse_plain_decimal(text, type.scale, &values[row]) || values[row] < least || values[row] > most) {
+        } else if (run->reader->decimal_comma || !parse_plain_decimal(text, type.scale, &values[row]) ||
+                   values[row] < least || values[row] > most) {
             Value value = convert_slowly(run, row);
             if (type_rep(type) == REP_WIDE && !wide_fits_64(value.wide))
                 return false;
@@ -267,7 +274,7 @@ static Vector *read_values(Run *run) {
         vector->rep = REP_INT;
     } else if (type.id == TYPE_DATE && run->reader->order != ORDER_YDM) {
         read_dates(run, values);
-    } else if (type.id == TYPE_FLOAT) {
+    } else if (type.id == TYPE_FLOAT && !run->reader->decimal_comma) {
         read_reals(run, values);
     } else if (type_is_text(type)) {
         read_texts(run, values);

@@ -12,6 +12,7 @@ typedef struct {
     Type type;
     DateOrder order;
     Arena *arena;
+    bool decimal_comma;
     /* Text is given in dictionary form until too many values have differed. */
     Interner spellings;
     Text *entries; /* each spelling, as the type holds it */
@@ -20,7 +21,7 @@ typedef struct {
 } FieldReader;
 
 /* It allocates in `arena` as it runs. */
-FieldReader field_reader_new(Arena *arena, const FileColumn *column, DateOrder order);
+FieldReader field_reader_new(Arena *arena, const FileColumn *column, DateOrder order, bool decimal_comma);
 
 /* Converts the splitter's rows, which must have the field. A value that is bad sets its row's `bad` to 1. */
 const Vector *field_reader_run(FieldReader *reader, const Splitter *splitter, uint8_t *bad, Arena *scratch);

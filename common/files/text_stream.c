@@ -156,6 +156,8 @@ void text_stream_close(TextStream *stream) {
 
 bool text_stream_can_seek(const TextStream *stream) { return !stream->zipped && !stream->charset; }
 
+uint64_t text_stream_file_position(const TextStream *stream) { return stream->position; }
+
 void text_stream_seek(TextStream *stream, uint64_t offset) {
     assert(text_stream_can_seek(stream));
     stream->position = stream->mark_size + offset;

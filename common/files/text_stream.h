@@ -14,5 +14,8 @@ void text_stream_close(TextStream *stream);
 bool text_stream_can_seek(const TextStream *stream);
 void text_stream_seek(TextStream *stream, uint64_t offset);
 
+/* How far into the file itself it has read. */
+uint64_t text_stream_file_position(const TextStream *stream);
+
 /* `room` is at least 4. A `*size` of 0 is the end. */
 MUST_CHECK bool text_stream_read(TextStream *stream, char *out, size_t room, size_t *size, Error *error);

@@ -10,6 +10,7 @@
 typedef enum { ORDER_MDY, ORDER_DMY, ORDER_YMD, ORDER_YDM, ORDER_MYD, ORDER_DYM } DateOrder;
 
 MUST_CHECK bool date_order_find(const char *name, DateOrder *order); /* "dmy" */
+const char *date_order_name(DateOrder order);
 
 /* For any type but text, binary and sql_variant. `error` may be NULL, which is faster. */
 MUST_CHECK bool value_parse(Type type, Text text, DateOrder order, Value *value, Error *error);

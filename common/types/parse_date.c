@@ -26,6 +26,8 @@ typedef struct {
 
 static const char *const ORDER_NAMES[] = {"mdy", "dmy", "ymd", "ydm", "myd", "dym"};
 
+const char *date_order_name(DateOrder order) { return ORDER_NAMES[order]; }
+
 bool date_order_find(const char *name, DateOrder *order) {
     for (*order = ORDER_MDY; *order <= ORDER_DYM; ++*order)
         if (text_is_word((Text){name, strlen(name)}, ORDER_NAMES[*order]))

@@ -1,7 +1,9 @@
 /* copy.c: COPY INTO. */
 #include <glib.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
+#include "common/files/upload.h"
 #include "control-node/commands/draft.h"
 #include "control-node/commands/locations.h"
 #include "control-node/parser/names.h"
@@ -73,8 +75,14 @@ static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
         return is_one_of(job, option, "mdy,dmy,ymd,ydm,myd,dym,");
     }
     if (strcmp(name, "ENCODING") == 0) {
-        file->encoding = names_equal(value, "UTF16") ? FILE_ENCODING__UTF16 : FILE_ENCODING__UTF8;
-        return is_one_of(job, option, "UTF8,UTF16,");
+        file->encoding = names_equal(value, "UTF16")    ? FILE_ENCODING__UTF16
+                         : names_equal(value, "CP1252") ? FILE_ENCODING__CP1252
+                                                        : FILE_ENCODING__UTF8;
+        return is_one_of(job, option, "UTF8,UTF16,CP1252,");
+    }
+    if (strcmp(name, "DECIMAL_COMMA") == 0 || strcmp(name, "SKIP_EMPTY_ROWS") == 0) {
+        *(*name == 'D' ? &file->decimal_comma : &file->skips_empty_rows) = names_equal(value, "ON");
+        return is_one_of(job, option, "ON,OFF,");
     }
     if (strcmp(name, "COMPRESSION") == 0)
         return is_one_of(job, option, "GZIP,NONE,");
@@ -85,14 +93,35 @@ static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
     return !unsupported || FAIL(job, ERR_NOT_SUPPORTED, "COPY INTO with %s = %s is not supported.", name, value);
 }
 
+static bool add_uploaded_files(Job *job, const char *location, PlanFile *file, FileEntries *entries) {
+    g_autofree char *folder = upload_folder(job->context->warehouse->settings, location + strlen(UPLOAD_SCHEME));
+    for (uint32_t number = 0; folder; number++) {
+        g_autofree char *resolved = realpath(arena_printf(job->arena, "%s/%u", folder, number), NULL);
+        struct stat status;
+        if (!resolved || stat(resolved, &status) != 0) {
+            if (number && !g_file_test(arena_printf(job->arena, "%s/%u", folder, number), G_FILE_TEST_IS_SYMLINK))
+                return true;
+            break;
+        }
+        FileEntry entry = FILE_ENTRY__INIT;
+        entry.path = arena_string(job->arena, text_of(resolved));
+        entry.bytes = status.st_size;
+        LIST_PUSH(job->arena, *entries, arena_copy(job->arena, &entry, sizeof entry));
+        file->progress_file = arena_printf(job->arena, "%s/" UPLOAD_PROGRESS, folder);
+    }
+    return FAIL(job, ERR_NO_SUCH_FILE, "There is no such upload, or the warehouse cannot reach one of its files.");
+}
+
 static PlanFile *describe_files(Job *job, const AstCopy *copy) {
     static const char known[] = "FILE_TYPE,FIELDTERMINATOR,ROWTERMINATOR,FIELDQUOTE,FIRSTROW,DATEFORMAT,ENCODING,"
-                                "COMPRESSION,IDENTITY_INSERT,MAXERRORS,ERRORFILE,AUTO_CREATE_TABLE,";
+                                "COMPRESSION,IDENTITY_INSERT,MAXERRORS,ERRORFILE,AUTO_CREATE_TABLE,"
+                                "DECIMAL_COMMA,SKIP_EMPTY_ROWS,";
     PlanFile *file = NEW(job->arena, PlanFile);
     plan_file__init(file);
     file->field_terminator = delimiter_of(job->arena, ",");
     file->quote = delimiter_of(job->arena, "\"");
     file->first_row = 1;
+    file->date_format = (char *)date_order_name(expr_date_order());
     if (!require_known_options(job, copy->options, known, "COPY INTO"))
         return NULL;
     FOR_EACH (option, copy->options)
@@ -100,7 +129,9 @@ static PlanFile *describe_files(Job *job, const AstCopy *copy) {
             return NULL;
     FileEntries entries = {0};
     FOR_EACH (location, copy->locations)
-        if (!location_expand(job->arena, job->context->warehouse->settings, *location, &entries, job->error))
+        if (g_str_has_prefix(*location, UPLOAD_SCHEME)
+                ? !add_uploaded_files(job, *location, file, &entries)
+                : !location_expand(job->arena, job->context->warehouse->settings, *location, &entries, job->error))
             return NULL;
     file->files = entries.items;
     file->n_files = entries.count;

@@ -5,6 +5,7 @@
 #include "control-node/session/interpreter.h"
 #include "control-node/session/options.h"
 #include "control-node/session/transactions.h"
+#include "control-node/session/uploads.h"
 
 enum { FIRST_ID = 51 }; /* tools take lower ones for the server's own */
 
@@ -34,6 +35,7 @@ static bool start_afresh(Session *session, Error *error) {
 }
 
 static void forget_state(Session *session) {
+    session_drop_upload(session);
     g_clear_pointer(&session->bulk_statement, g_free);
     g_clear_pointer(&session->cursors, g_hash_table_unref);
     g_clear_pointer(&session->context_values, g_hash_table_unref);

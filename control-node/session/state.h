@@ -145,6 +145,8 @@ struct Session {
     char *bulk_statement;    /* the INSERT BULK whose rows may come next, or NULL */
     BulkSource *bulk_source; /* while they do */
 
+    char *upload; /* the folder that sp_upload is filling, or NULL */
+
     Reply *reply;
     bool inserting_results; /* inside INSERT ... EXEC */
     Unwinding unwinding;

@@ -7,6 +7,7 @@
 #include "control-node/session/driver_procedures.h"
 #include "control-node/session/dynamic.h"
 #include "control-node/session/transactions.h"
+#include "control-node/session/uploads.h"
 
 static bool bad_argument(const Frame *frame, const char *advice, Error *error) {
     return error_set(error, ERR_BAD_PROCEDURE_ARGUMENT, "%s needs %s.", frame->name, advice);
@@ -162,6 +163,7 @@ static const SystemProcedure procedures[] = {
     {"sp_releaseapplock",
      "@Resource nvarchar(255), @LockOwner varchar(32) = 'Transaction', @DbPrincipal sysname = 'public'", "",
      release_application_lock},
+    {"sp_upload", "@token varchar(64), @file int, @bytes varbinary(max)", "", receive_upload},
     {"sp_help", "@objname nvarchar(776)", help},
     {"sp_helptext", "@objname nvarchar(776)", help_text},
     {"sp_refreshview", "@viewname nvarchar(776)", "", refresh_module},

@@ -177,12 +177,13 @@ static void read_results(Listener *listener) {
     }
 }
 
-BatchOutcome client_run(const char *batch, Listener *listener) {
+static void begin_request(Listener *listener) {
     client.listener = listener;
     client.failed = client.cancelled = false;
     *client.complaint = 0;
-    dbcmd(client.process, batch);
-    dbsqlexec(client.process);
+}
+
+static BatchOutcome end_request(Listener *listener) {
     read_results(listener);
     if (client.cancelled)
         dbcancel(client.process);
@@ -194,4 +195,22 @@ BatchOutcome client_run(const char *batch, Listener *listener) {
     if (*client.complaint && !client.cancelled)
         command_failed("%s", client.complaint);
     return client.cancelled ? BATCH_CANCELLED : client.failed || *client.complaint ? BATCH_FAILED : BATCH_SUCCEEDED;
+}
+
+BatchOutcome client_run(const char *batch, Listener *listener) {
+    begin_request(listener);
+    dbcmd(client.process, batch);
+    dbsqlexec(client.process);
+    return end_request(listener);
+}
+
+BatchOutcome client_upload(const char *token, int32_t file, Text bytes, Listener *listener) {
+    begin_request(listener);
+    dbrpcinit(client.process, "sp_upload", 0);
+    dbrpcparam(client.process, NULL, 0, SYBVARCHAR, -1, (DBINT)strlen(token), (BYTE *)token);
+    dbrpcparam(client.process, NULL, 0, SYBINT4, -1, -1, (BYTE *)&file);
+    dbrpcparam(client.process, NULL, 0, SYBIMAGE, -1, (DBINT)bytes.size, bytes.size ? (BYTE *)bytes.data : NULL);
+    if (dbrpcsend(client.process) == SUCCEED)
+        dbsqlok(client.process);
+    return end_request(listener);
 }

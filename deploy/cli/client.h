@@ -40,6 +40,8 @@ extern ClientOptions client_options;
 #define CLIENT_OPTION_ENTRIES \
     {"query", 'Q', 0, G_OPTION_ARG_FILENAME, &client_options.query, "Take the SQL from TEXT", "TEXT"}, \
     {"input", 'i', 0, G_OPTION_ARG_FILENAME, &client_options.file, "Take the SQL from FILE; - is standard input", "FILE"}, \
+    CONNECTION_OPTION_ENTRIES
+#define CONNECTION_OPTION_ENTRIES \
     {"database", 'd', 0, G_OPTION_ARG_FILENAME, &client_options.database, "Start in this database (default: dw)", "NAME"}, \
     {"server", 'S', 0, G_OPTION_ARG_FILENAME, &client_options.server, "Connect here, and not to the warehouse in --dir", "HOST[,PORT]"}, \
     {"user", 'U', 0, G_OPTION_ARG_FILENAME, &client_options.user, "Log in as NAME (default: sa)", "NAME"}
@@ -53,6 +55,9 @@ const char *client_database(void);
 
 /* Runs one batch to its end. A lost connection is reported on standard error. */
 BatchOutcome client_run(const char *batch, Listener *listener);
+
+/* Appends to a file of an upload: see common/files/upload.h. */
+BatchOutcome client_upload(const char *token, int32_t file, Text bytes, Listener *listener);
 
 /* Whether Ctrl-C was pressed since the last call. */
 bool client_take_interrupt(void);

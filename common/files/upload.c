@@ -1,0 +1,55 @@
+/* upload.c: see upload.h. */
+#include "common/files/upload.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char *folder_of_uploads(const Settings *settings) {
+    return g_build_filename(settings->scratch_folder, "uploads", NULL);
+}
+
+char *upload_folder(const Settings *settings, const char *token) {
+    g_autofree char *all = folder_of_uploads(settings);
+    bool valid = strlen(token) == UPLOAD_TOKEN_SIZE && strspn(token, "0123456789abcdef") == UPLOAD_TOKEN_SIZE;
+    return valid ? g_build_filename(all, token, NULL) : NULL;
+}
+
+static bool cannot_keep(Error *error) {
+    return error_set(error, errno == ENOSPC ? ERR_NO_DISK : ERR_FILE_UNREADABLE, "Cannot keep an upload: %s.",
+                     g_strerror(errno));
+}
+
+bool upload_create(const char *folder, Error *error) {
+    g_autofree char *parent = g_path_get_dirname(folder);
+    return (g_mkdir_with_parents(parent, 0700) == 0 && mkdir(folder, 0700) == 0) || cannot_keep(error);
+}
+
+bool upload_append(const char *folder, uint32_t entry, Text bytes, Error *error) {
+    g_autofree char *path = g_strdup_printf("%s/%u", folder, entry);
+    FILE *file = fopen(path, "ae");
+    bool written = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
+    return (file && fclose(file) == 0 && written) || cannot_keep(error);
+}
+
+static void for_each_entry(const char *folder, void (*visit)(const char *path)) {
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        visit(path);
+    }
+}
+
+static void remove_entry(const char *path) { unlink(path); }
+
+void upload_remove(const char *folder) {
+    for_each_entry(folder, remove_entry);
+    rmdir(folder);
+}
+
+void upload_remove_all(const Settings *settings) {
+    g_autofree char *all = folder_of_uploads(settings);
+    for_each_entry(all, upload_remove);
+}
