@@ -10,7 +10,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototy
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 CFLAGS += -std=c17 -g1 -pthread -fno-strict-aliasing $(WARNINGS) $(SANITIZERS) $(INSTRUMENT)
 LDFLAGS += -pthread -Wl,--as-needed $(SANITIZERS)
-LDLIBS += $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lsybdb -lm
+LDLIBS += $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -lsybdb -lcurl -lsnappy -lbrotlidec -lm
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name main.c 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))

@@ -129,9 +129,9 @@ static PlanFile *describe_files(Job *job, const AstCopy *copy) {
             return NULL;
     FileEntries entries = {0};
     FOR_EACH (location, copy->locations)
-        if (g_str_has_prefix(*location, UPLOAD_SCHEME)
-                ? !add_uploaded_files(job, *location, file, &entries)
-                : !location_expand(job->arena, job->context->warehouse->settings, *location, &entries, job->error))
+        if (g_str_has_prefix(*location, UPLOAD_SCHEME) ? !add_uploaded_files(job, *location, file, &entries)
+                                                       : !location_expand(job->arena, job->context->warehouse->settings,
+                                                                          *location, NULL, &entries, job->error))
             return NULL;
     file->files = entries.items;
     file->n_files = entries.count;

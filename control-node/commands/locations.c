@@ -134,7 +134,8 @@ static const char *absolute_location(const Search *search, const char *location)
     return NULL;
 }
 
-bool location_expand(Arena *arena, const Settings *settings, const char *location, FileEntries *files, Error *error) {
+bool location_expand(Arena *arena, const Settings *settings, const char *location, FileCredential *credential UNUSED,
+                     FileEntries *files, Error *error) {
     Search search = {arena, settings, NULL, files, error};
     location = absolute_location(&search, location);
     uint32_t before = files->count;

@@ -6,9 +6,9 @@
 typedef LIST(FileEntry *) FileEntries;
 
 /* Appends the files of a path, a folder or a pattern, in the order of their names. Fails if there are none.
- * A relative path starts from the first allowed folder. */
-MUST_CHECK bool location_expand(Arena *arena, const Settings *settings, const char *location, FileEntries *files,
-                                Error *error);
+ * A relative path starts from the first allowed folder. `credential` is for a URL, and may be NULL. */
+MUST_CHECK bool location_expand(Arena *arena, const Settings *settings, const char *location,
+                                FileCredential *credential, FileEntries *files, Error *error);
 
 /* The resolved path of a folder that files may be written to, which need not exist yet. NULL on an error. */
 char *location_for_output(Arena *arena, const Settings *settings, const char *location, Error *error);
