@@ -162,23 +162,41 @@ const Expr *hashed_column(const Expr *expr) {
 /* Substituting definitions into each other can double a condition at every level. */
 enum { MOST_SUBSTITUTED_NODES = 500 };
 
-static bool fits(const Expr *expr, int *room) {
+/* Takes from `room` the nodes that the result would have, the constants of an IN aside. */
+static bool fits(const Expr *expr, const Substitution *definitions, int *room) {
+    int32_t at = definitions && expr->kind == EXPR_COLUMN ? column_position(definitions->from, expr->column) : -1;
+    if (at >= 0)
+        return fits(definitions->to.items[at], NULL, room);
     uint32_t count = expr->kind == EXPR_IN ? 1 : expr->arg_count;
     for (uint32_t i = 0; i < count; i++)
-        if (!fits(expr->args[i], room))
+        if (!fits(expr->args[i], definitions, room))
             return false;
     return --*room > 0;
 }
 
 const Expr *substitute_if_small(Arena *arena, const Expr *condition, const Substitution *definitions) {
     ColumnSet reads = expr_reads(arena, condition);
-    int room = MOST_SUBSTITUTED_NODES;
+    bool grows = false;
     for (uint32_t i = 0; i < definitions->from.count; i++) {
         const Expr *definition = definitions->to.items[i];
-        if (set_has(reads, definitions->from.items[i]) &&
-            (definition->is_volatile || definition->needs_host || !fits(definition, &room) ||
-             definition->depth + condition->depth >= EXPR_DEPTH_LIMIT))
+        if (!set_has(reads, definitions->from.items[i]))
+            continue;
+        if (definition->is_volatile || definition->needs_host ||
+            definition->depth + condition->depth >= EXPR_DEPTH_LIMIT)
             return NULL;
+        grows |= definition->arg_count > 0;
     }
-    return expr_substitute(arena, condition, definitions);
+    return grows && !fits(condition, definitions, &(int){MOST_SUBSTITUTED_NODES})
+               ? NULL
+               : expr_substitute(arena, condition, definitions);
+}
+
+void add_examined(Arena *arena, const Expr *expr, ColumnSet *examined) {
+    bool has_spellings = type_rep(expr->type) == REP_TEXT || expr->type.id == TYPE_DATETIMEOFFSET;
+    if (expr->kind == EXPR_COLUMN && has_spellings)
+        set_add(arena, examined, expr->column);
+    bool only_compares = expr->kind == EXPR_COMPARE || expr->kind == EXPR_IN || expr->kind == EXPR_IS_NULL;
+    for (uint32_t i = 0; i < expr->arg_count; i++)
+        if (!only_compares || !hashed_column(expr->args[i]))
+            add_examined(arena, expr->args[i], examined);
 }

@@ -29,3 +29,6 @@ int side_reading(const Expr *condition, ColumnSet columns);
 
 /* The column whose value, and so whose distribution hash, the expression keeps; or NULL. */
 const Expr *hashed_column(const Expr *expr);
+
+/* Adds the columns of which it could tell two equal values apart, as ASCII tells 'a' from 'A'. */
+void add_examined(Arena *arena, const Expr *expr, ColumnSet *examined);

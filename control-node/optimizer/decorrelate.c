@@ -102,16 +102,27 @@ static bool is_one_row(const Rel *rel) {
            (rel->kind == REL_VALUES && rel->values.rows == 1);
 }
 
+static bool read_through(Rewriter *rewriter, Rel *join, const Rel *project) {
+    ExprList conditions = {0};
+    FOR_EACH (condition, join->conditions) {
+        const Expr *direct =
+            substitute_if_small(rewriter->arena, *condition, &(Substitution){project->columns, project->exprs});
+        if (!direct)
+            return false;
+        LIST_PUSH(rewriter->arena, conditions, direct);
+    }
+    join->conditions = conditions;
+    return true;
+}
+
 /* Whether a row exists does not depend on what is computed from it, nor on how many are taken. */
 static void simplify_existence(Rewriter *rewriter, Rel *join) {
     for (Rel *right = right_of(join);; join->inputs.items[1] = right = left_of(right)) {
-        if (right->kind == REL_PROJECT && !tree_is_unstable(right)) {
-            FOR_EACH (condition, join->conditions)
-                *condition =
-                    expr_substitute(rewriter->arena, *condition, &(Substitution){right->columns, right->exprs});
-        } else if (right->kind != REL_LIMIT || right->limit.offset || join->conditions.count) {
+        bool idle = right->kind == REL_PROJECT
+                        ? read_through(rewriter, join, right)
+                        : right->kind == REL_LIMIT && !right->limit.offset && !join->conditions.count;
+        if (!idle)
             return;
-        }
     }
 }
 

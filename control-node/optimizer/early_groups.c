@@ -42,7 +42,7 @@ static bool add_keys(EarlyGroups *early, const Rel *aggregate) {
             return false;
         expr_add_reads(arena, expr, &early->key_reads);
         if (expr->kind != EXPR_COLUMN)
-            expr_add_reads(arena, expr, &early->examined);
+            add_examined(arena, expr, &early->examined);
     }
     return true;
 }
@@ -50,12 +50,11 @@ static bool add_keys(EarlyGroups *early, const Rel *aggregate) {
 static void note_examined_by_joins(EarlyGroups *early) {
     Arena *arena = early->graph->planner->arena;
     FOR_EACH (link, early->graph->links)
-        expr_add_reads(arena, link->condition, &early->examined);
+        add_examined(arena, link->condition, &early->examined);
     FOR_EACH (leaf, early->graph->leaves)
         if (leaf->attached_by)
             FOR_EACH (condition, leaf->attached_by->conditions)
-                if (!is_column_equality(*condition))
-                    expr_add_reads(arena, *condition, &early->examined);
+                add_examined(arena, *condition, &early->examined);
 }
 
 static uint64_t largest_plain_leaf(const JoinGraph *graph) {
@@ -77,8 +76,6 @@ const EarlyGroups *early_groups_new(const JoinGraph *graph, const Rel *aggregate
     return arena_copy(planner->arena, &early, sizeof early);
 }
 
-static bool has_spellings(Type type) { return type_rep(type) == REP_TEXT || type.id == TYPE_DATETIMEOFFSET; }
-
 /* None if the unit cannot be grouped. With no keys, there would be a group for no rows. */
 static ColumnList keys_of(const EarlyGroups *early, const Unit *unit) {
     Planner *planner = early->graph->planner;
@@ -87,7 +84,7 @@ static ColumnList keys_of(const EarlyGroups *early, const Unit *unit) {
         if (!(cargo->leaf & unit->leaves) ||
             !(set_has(early->key_reads, cargo->column) || cargo_is_wanted(early->graph, cargo, unit->leaves)))
             continue;
-        if (set_has(early->examined, cargo->column) && has_spellings(query_type(planner->query, cargo->column)))
+        if (set_has(early->examined, cargo->column))
             return (ColumnList){0};
         LIST_PUSH(planner->arena, keys, cargo->column);
     }

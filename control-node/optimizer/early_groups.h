@@ -11,7 +11,7 @@ typedef struct {
     AggregateList calls;
     ColumnList parts;    /* what the calls give */
     ColumnSet key_reads; /* by the aggregate's keys */
-    ColumnSet examined;  /* by more than `=`, which may tell equal text apart */
+    ColumnSet examined;  /* see add_examined */
     bool skips_nulls;    /* a row that an outer join makes up for the measured leaves counts for nothing */
 } EarlyGroups;
 

@@ -51,13 +51,21 @@ static Rel *push_filter(Rewriter *rewriter, Rel *filter, ExprList conditions) {
     return filtered(rewriter, push_conditions(rewriter, left_of(filter), below), staying);
 }
 
+/* A condition that tells equal keys apart would take some of a group's rows, where it should take all or none. */
+static ColumnSet with_examined(Arena *arena, ColumnSet blocked, ExprList conditions) {
+    FOR_EACH (condition, conditions)
+        add_examined(arena, *condition, &blocked);
+    return blocked;
+}
+
 static Rel *push_aggregate(Rewriter *rewriter, Rel *rel, ExprList conditions) {
     uint32_t key_count = rel->aggregate.keys.count;
     if (!key_count || rel->aggregate.sets.count)
         return stop_at(rewriter, rel, conditions);
     Substitution keys = {{rel->columns.items, key_count}, rel->aggregate.keys};
     ColumnList results = {rel->columns.items + key_count, rel->columns.count - key_count};
-    return push_through(rewriter, rel, conditions, set_of(rewriter->arena, results), &keys);
+    return push_through(rewriter, rel, conditions,
+                        with_examined(rewriter->arena, set_of(rewriter->arena, results), conditions), &keys);
 }
 
 static Rel *push_window(Rewriter *rewriter, Rel *rel, ExprList conditions) {
@@ -65,7 +73,7 @@ static Rel *push_window(Rewriter *rewriter, Rel *rel, ExprList conditions) {
     if (!rel->window.partition.count)
         return stop_at(rewriter, rel, conditions);
     ColumnSet blocked = set_without(arena, rel_output(arena, rel), set_of(arena, rel->window.partition));
-    return push_through(rewriter, rel, conditions, blocked, &(Substitution){0});
+    return push_through(rewriter, rel, conditions, with_examined(arena, blocked, conditions), &(Substitution){0});
 }
 
 static bool is_empty(const Rel *rel) { return rel->kind == REL_VALUES && !rel->values.rows; }
