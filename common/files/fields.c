@@ -238,6 +238,7 @@ static bool add_entry(Run *run, size_t row) {
 static Vector *read_codes(Run *run) {
     FieldReader *reader = run->reader;
     uint32_t *restrict codes = RAW_ARRAY(run->scratch, uint32_t, run->rows);
+    Interner spellings = reader->spellings;
     const char *text = run->splitter->text;
     const Field *field = run->fields;
     for (size_t row = 0, rows = run->rows, stride = run->stride; row < rows; row++, field += stride) {
@@ -247,10 +248,12 @@ static Vector *read_codes(Run *run) {
             set_null(run, row);
             continue;
         }
-        codes[row] = interner_add(&reader->spellings, (Text){text + field->start, field->size});
+        Text spelling = {text + field->start, field->size};
+        codes[row] = interner_add(&spellings, spelling, padded_text_ends(spelling));
         if (codes[row] >= reader->entry_count && (codes[row] == INTERNER_FULL || !add_entry(run, row)))
             return reader->entries = NULL, NULL;
     }
+    reader->spellings = spellings;
     if (reader->entry_count == 0)
         return NULL;
     Vector *vectors = RAW_ARRAY(run->scratch, Vector, 2);

@@ -1,8 +1,10 @@
 /* guess.c: see guess.h. What a conversion would drop, such as a leading zero or a plus, makes a value text. */
 #include "common/files/guess.h"
 
+#include "common/segment/interner.h"
 #include "common/types/character.h"
 #include "common/types/text.h"
+#include "common/types/word.h"
 
 enum {
     SEEN_NUMBER = SEEN_INTEGER | SEEN_POINT | SEEN_COMMA | SEEN_EXPONENT,
@@ -127,7 +129,7 @@ static bool add_moment(Guess *guess, Text text) {
     return first.size <= 2 && (third.size == 2 || third.size == 4);
 }
 
-void guess_add(Guess *guess, Text value) {
+static inline void add_value(Guess *guess, Text value) {
     int64_t days;
     guess->longest = MAX(guess->longest, value.size);
     if (guess->seen & SEEN_TEXT)
@@ -142,6 +144,37 @@ void guess_add(Guess *guess, Text value) {
             guess->seen |= SEEN_BIT;
         else if (trimmed.size && !add_moment(guess, value))
             guess->seen |= SEEN_TEXT;
+    }
+}
+
+void guess_add(Guess *guess, Text value) { add_value(guess, value); }
+
+/* The bytes of a text of up to 16 with all digits made alike, which say all about a number but its leading zeros. */
+static inline TextEnds outline_of(Text text) {
+    TextEnds ends = text_ends(text);
+    uint64_t *words[] = {&ends.head, &ends.tail};
+    for (int i = 0; i < 2; i++) {
+        uint64_t values = *words[i] ^ EVERY_BYTE('0');
+        uint64_t others = (((values & EVERY_BYTE(0x7F)) + EVERY_BYTE(0x76)) | values) & EVERY_BYTE(0x80);
+        *words[i] = values & (others >> 7) * 0xFF;
+    }
+    return ends;
+}
+
+/* Most numbers look like one before them of the same size, and so have nothing to add. */
+void guess_add_all(Guess *guess, const Text *values, size_t count) {
+    enum { LONGEST_OUTLINED = 16 };
+    TextEnds known[LONGEST_OUTLINED + 1];
+    memset(known, 0xFF, sizeof known);
+    for (const Text *value = values; value < values + count; value++) {
+        bool outlined = guess->seen && !(guess->seen & ~(SEEN_INTEGER | SEEN_POINT | SEEN_COMMA)) &&
+                        value->size - 1 < LONGEST_OUTLINED && (uint8_t)(*value->data - '1') < 9;
+        TextEnds outline = outlined ? outline_of(*value) : (TextEnds){0};
+        if (outlined && outline.head == known[value->size].head && outline.tail == known[value->size].tail)
+            continue;
+        add_value(guess, *value);
+        if (outlined)
+            known[value->size] = outline;
     }
 }
 

@@ -28,6 +28,7 @@ typedef struct {
 } Guess;
 
 void guess_add(Guess *guess, Text value);
+void guess_add_all(Guess *guess, const Text *values, size_t count);
 void guess_merge(Guess *guess, const Guess *other);
 
 bool guess_is_number(const Guess *guess);

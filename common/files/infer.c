@@ -27,12 +27,9 @@ typedef struct {
     Error error;
 } Guesser;
 
-static void add_column(Guess *total, const Vector *column) {
-    Guess guess = *total;
+static void add_column(Guess *guess, const Vector *column) {
     const Vector *values = column->form == FORM_DICTIONARY ? column->dictionary : column;
-    for (size_t i = 0; i < values->count; i++)
-        guess_add(&guess, values->texts[i]);
-    *total = guess;
+    guess_add_all(guess, values->texts, values->count);
 }
 
 static bool add_batch(Sink *sink, Batch *batch, Error *error) {

@@ -151,7 +151,8 @@ static uint8_t *try_dictionary(uint8_t *out, const Vector *vector, Arena *scratc
     Interner interner = interner_new(scratch, MIN(vector->count / 2, MOST_DICTIONARY_ENTRIES));
     uint32_t *codes = RAW_ARRAY(scratch, uint32_t, vector->count);
     for (size_t i = 0; i < vector->count; i++) {
-        codes[i] = vector_is_null(vector, i) ? 0 : interner_add(&interner, vector->texts[i]);
+        codes[i] =
+            vector_is_null(vector, i) ? 0 : interner_add(&interner, vector->texts[i], text_ends(vector->texts[i]));
         if (codes[i] == INTERNER_FULL || (i == 2048 && interner.count > 2000))
             return NULL;
     }

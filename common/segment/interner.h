@@ -46,9 +46,16 @@ static inline uint64_t text_ends_hash(TextEnds ends) {
     return ((uint64_t)product ^ (uint64_t)(product >> 64)) * 0x9E3779B97F4A7C15U;
 }
 
-/* The text's number, or INTERNER_FULL if it is new and there is no room. */
-static inline uint32_t interner_add(Interner *interner, Text text) {
-    TextEnds ends = text_ends(text);
+/* Other ends that tell texts apart as well, with no branch on the size. The 8 bytes on either side must be readable. */
+static inline TextEnds padded_text_ends(Text text) {
+    size_t spare_bits = 64 - 8 * MIN(text.size, 8);
+    uint64_t any = -(uint64_t)(text.size > 0);
+    return (TextEnds){load_u64(text.data) << spare_bits % 64 & any,
+                      load_u64(text.data + text.size - 8) >> spare_bits % 64 & any};
+}
+
+/* The text's number, or INTERNER_FULL if it is new and there is no room. One interner takes one kind of ends. */
+static inline uint32_t interner_add(Interner *interner, Text text, TextEnds ends) {
     uint64_t hash = text.size <= 16 ? text_ends_hash(ends) : XXH3_64bits(text.data, text.size);
     for (size_t slot = hash >> interner->shift;; slot = (slot + 1) & (UINT64_MAX >> interner->shift)) {
         uint32_t code = interner->slots[slot];
