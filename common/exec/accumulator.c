@@ -184,6 +184,17 @@ static void put_text(Accumulator *self, uint32_t group, size_t kept, Text more) 
     text->size = size;
 }
 
+static void add_real_extremes(Accumulator *self, const Vector *arg, Grouped rows) {
+    double *extremes = (double *)self->values.items, sign = self->kind == AGGREGATE_KIND__MIN ? -1 : 1;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint32_t group = group_of(&rows, i);
+        if (!vector_is_null(arg, i) && (self->empty.items[group] || arg->reals[i] * sign > extremes[group] * sign)) {
+            extremes[group] = arg->reals[i];
+            self->empty.items[group] = false;
+        }
+    }
+}
+
 /* MIN, MAX or ANY, for every representation. */
 static void add_choices(Accumulator *self, const Vector *arg, Grouped rows) {
     int wanted = self->kind == AGGREGATE_KIND__MIN ? -1 : self->kind == AGGREGATE_KIND__MAX ? 1 : 0;
@@ -244,6 +255,14 @@ static bool add_values(Accumulator *self, const Vector *arg, Grouped rows, Error
     return true;
 }
 
+/* Groups that have begun cannot be spilled. */
+static bool text_fits(const Accumulator *self, Error *error) {
+    for (const Budget *budget = self->text.budget; budget && self->text_bytes; budget = budget->parent)
+        if (self->kind == AGGREGATE_KIND__STRING_AGG && (int64_t)self->text_bytes > budget->limit_bytes)
+            return error_set(error, ERR_NO_MEMORY, "The results of STRING_AGG do not fit in a node's memory.");
+    return true;
+}
+
 /* A CASE inside a sum leaves mostly NULLs, and it is quicker to drop those rows than to add them as nothing. */
 static const Vector *without_many_nulls(const Vector *arg, Grouped *rows) {
     enum { SAMPLE = 64 };
@@ -253,6 +272,7 @@ static const Vector *without_many_nulls(const Vector *arg, Grouped *rows) {
     if (nulls <= SAMPLE / 2)
         return arg;
     uint32_t *kept = RAW_ARRAY(rows->scratch, uint32_t, rows->count * 2), *ids = kept + rows->count;
+    rows->queue = NULL;
     rows->count = bytes_list(arg->nulls, false, rows->count, kept);
     if (rows->ids) {
         gather(ids, rows->ids, sizeof *ids, kept, rows->count);
@@ -286,9 +306,11 @@ bool accumulator_add(Accumulator *self, const Vector *const *args, Grouped rows,
         add_joined(self, arg, args[1], rows);
     else if (is_sum(self->kind) || (self->rep == REP_INT && self->kind != AGGREGATE_KIND__ANY))
         return add_values(self, arg, rows, error);
+    else if (self->rep == REP_REAL && self->kind != AGGREGATE_KIND__ANY)
+        add_real_extremes(self, arg, rows);
     else
         add_choices(self, self->rep == REP_WIDE ? vector_widen(rows.scratch, arg) : arg, rows);
-    return true;
+    return text_fits(self, error);
 }
 
 const Vector *exact_totals(Type type, const Int128 *totals, const uint8_t *nulls, uint32_t count, Arena *arena,

@@ -5,12 +5,15 @@
 #include "common/vector/vector.h"
 #include "proto/plan.pb-c.h"
 
+typedef struct SumQueue SumQueue;
+
 /* The rows of a batch, by group. */
 typedef struct {
     uint32_t count;
     uint32_t groups;     /* all so far, each of which has had a row by the end of this batch */
     const uint32_t *ids; /* NULL if there is just one group */
     Arena *scratch;
+    SumQueue *queue; /* if set, sums may wait there for `sums_flush` */
 } Grouped;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "common/exec/keys.h"
 #include "common/exec/operator.h"
 #include "common/exec/spill.h"
+#include "common/exec/sums.h"
 
 enum {
     TRIAL_GROUPS = 1 << 16, /* from here on a partial aggregate must be merging rows */
@@ -52,7 +53,8 @@ static uint32_t find_call(Aggregate *self, const AggregateCall *plan, Type type)
         return 0;
     for (uint32_t i = 1; i < self->calls.count && plan->n_args == 1; i++) {
         const Call *call = &self->calls.items[i];
-        if (call->plan->kind == plan->kind && call->plan->args[0] == plan->args[0] && type_equal(call->state.type, type))
+        if (call->plan->kind == plan->kind && call->plan->args[0] == plan->args[0] &&
+            type_equal(call->state.type, type))
             return i;
     }
     LIST_PUSH(self->op.arena, self->calls, (Call){accumulator_new(plan->kind, type, self->op.context->budget), plan});
@@ -86,13 +88,14 @@ static void release_aggregate(Operator *op) {
 }
 
 static bool accumulate(Aggregate *self, Batch *batch, const uint32_t *ids, Error *error) {
-    Grouped rows = {batch->rows, self->groups, self->groups == 1 ? NULL : ids, batch->arena};
+    Grouped rows = {batch->rows, self->groups, self->groups == 1 ? NULL : ids, batch->arena, &(SumQueue){0}};
     for (uint32_t i = !self->counts_rows; i < self->calls.count; i++) {
         Call *call = &self->calls.items[i];
         const Vector **args = call->plan ? batch_columns(batch, call->plan->args, call->plan->n_args) : NULL;
         if (!accumulator_add(&call->state, args, rows, error))
             return false;
     }
+    sums_flush(rows);
     return true;
 }
 
@@ -232,6 +235,13 @@ static bool offer_to_aggregate(Operator *op, uint32_t column, FilterOffer *offer
     return column < plan->n_keys;
 }
 
-const OperatorClass AGGREGATE_OPERATOR = {
-    sizeof(Aggregate), 1, 1, check_aggregate, init_aggregate, run_aggregate, push_aggregate, offer_to_aggregate,
-    finish_aggregate,  release_aggregate};
+const OperatorClass AGGREGATE_OPERATOR = {sizeof(Aggregate),
+                                          1,
+                                          1,
+                                          check_aggregate,
+                                          init_aggregate,
+                                          run_aggregate,
+                                          push_aggregate,
+                                          offer_to_aggregate,
+                                          finish_aggregate,
+                                          release_aggregate};

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/base/turns.h"
 #include "common/exec/keys.h"
 #include "common/vector/gather.h"
 
@@ -75,6 +76,7 @@ void join_table_build(JoinTable *table, const Vector *const *keys, uint32_t key_
     BUFFER_RESERVE(table->ids, rows, table->budget);
     table->unique = true;
     for (uint32_t first = 0; first < rows; first += BATCH_ROWS) {
+        turn_share();
         arena_reset(scratch);
         add_rows(table, first, MIN(rows - first, BATCH_ROWS), scratch);
     }

@@ -108,6 +108,9 @@ void keys_mark_unequal(const Vector *a, const uint32_t *a_rows, const Vector *b,
             bool a_null = a->nulls && a->nulls[a_rows[i]], b_null = b->nulls && b->nulls[b_rows[i]];
             differs[i] |= (a_null != b_null) | (!a_null & (x[a_rows[i]] != y[b_rows[i]]));
         }
+    } else if (a->rep == REP_REAL && a->form == FORM_FLAT && b->form == FORM_FLAT && !a->nulls && !b->nulls) {
+        for (size_t i = 0; i < count; i++)
+            differs[i] |= a->reals[a_rows[i]] != b->reals[b_rows[i]];
     } else {
         for (size_t i = 0; i < count; i++)
             differs[i] |= key_compare(a, a_rows[i], b, b_rows[i]) != 0;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/base/list.h"
+#include "common/base/turns.h"
 #include "common/exec/keys.h"
 #include "common/exec/radix.h"
 #include "common/types/collation.h"
@@ -100,6 +101,7 @@ static void add_dictionary_field(Sorting *sorting, const Vector *key) {
 static void add_text_fields(Sorting *sorting, const Vector *key) {
     uint64_t *words = RAW_ARRAY(sorting->arena, uint64_t, (size_t)sorting->rows * PREFIX_WORDS);
     for (size_t i = 0; i < sorting->rows; i++) {
+        turn_share();
         uint64_t *prefix = words + i * PREFIX_WORDS;
         if (key->nulls && key->nulls[i])
             memset(prefix, 0, PREFIX_WORDS * sizeof *prefix);
@@ -161,6 +163,7 @@ static int compare_items(const Sorting *sorting, uint32_t first_field, uint64_t 
 static void merge_sort(const Sorting *sorting, uint32_t first_field, uint64_t *items, uint64_t *spare, size_t count) {
     if (count < 2)
         return;
+    turn_share();
     size_t half = count / 2, left = 0, right = half;
     merge_sort(sorting, first_field, items, spare, half);
     merge_sort(sorting, first_field, items + half, spare, count - half);

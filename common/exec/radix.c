@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "common/base/turns.h"
 #include "common/exec/keys.h"
 
 enum { MOST_DIGIT_BITS = 11, USUAL_BUCKET_BITS = 4, SMALL_BUCKET = 48 };
@@ -48,6 +49,7 @@ VECTORIZED static void sort_words(uint64_t *words, uint64_t *spare, size_t count
     }
     uint32_t bits = MIN(MIN(top - low_bits, bit_width(count) + 1 - USUAL_BUCKET_BITS), MOST_DIGIT_BITS),
              shift = top - bits;
+    turn_share();
     size_t buckets = (size_t)1 << bits, mask = buckets - 1;
     uint32_t ends[1 << MOST_DIGIT_BITS];
     memset(ends, 0, buckets * sizeof *ends);

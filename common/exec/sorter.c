@@ -82,15 +82,25 @@ static void prune(Sorter *sorter) {
     sorter->has_threshold = true;
 }
 
-/* Lists the rows that are not after `limit`. `flip` is all ones for a descending key. */
-static uint32_t select_up_to(const int64_t *values, size_t count, int64_t limit, int64_t flip, uint32_t *rows) {
-    size_t kept = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        rows[kept] = (uint32_t)i;
-        kept += (values[i] ^ flip) <= (limit ^ flip);
+/* Flags the rows that a quick test cannot place after the limit. */
+VECTORIZED static void flag_up_to(const Vector *values, const Vector *limits, uint32_t last, bool descending,
+                                  uint8_t *restrict flags) {
+    size_t count = values->count;
+    if (values->form != FORM_FLAT || values->rep != limits->rep || rep_size(values->rep) > 8 ||
+        vector_is_null(limits, last)) {
+        memset(flags, 1, count);
+    } else if (values->rep == REP_INT) {
+        const int64_t *integers = values->integers, flip = descending ? -1 : 0, limit = limits->integers[last] ^ flip;
+        for (size_t i = 0; i < count; i++)
+            flags[i] = (integers[i] ^ flip) <= limit;
+    } else {
+        const double *reals = values->reals, sign = descending ? -1 : 1, limit = limits->reals[last] * sign;
+        for (size_t i = 0; i < count; i++)
+            flags[i] = reals[i] * sign <= limit;
     }
-    return (uint32_t)kept;
+    const uint8_t *nulls = values->form == FORM_FLAT && !descending ? values->nulls : NULL;
+    for (size_t i = 0; nulls && i < count; i++)
+        flags[i] |= nulls[i];
 }
 
 /* Flags the rows that come before the threshold. A later key is fetched only for the rows that tie so far. */
@@ -102,14 +112,12 @@ static uint8_t *beat_threshold(Sorter *sorter, Batch *batch) {
         const SortKey *key = sorter->order.keys[i];
         const Vector *limit = held[key->column], *values = batch_gather(batch, key->column, open, count);
         uint32_t *near = RAW_ARRAY(batch->arena, uint32_t, count), tied = 0;
-        bool plain = values->rep == REP_INT && values->form == FORM_FLAT && !values->nulls && limit->rep == REP_INT &&
-                     !vector_is_null(limit, last);
-        if (plain)
-            count = select_up_to(values->integers, count, limit->integers[last], key->descending ? -1 : 0, near);
+        uint8_t *flags = arena_alloc(batch->arena, count);
+        flag_up_to(values, limit, last, key->descending, flags);
+        count = bytes_list(flags, true, count, near);
         for (uint32_t j = 0; j < count; j++) {
-            uint32_t at = plain ? near[j] : j, row = open ? open[at] : at;
-            int order =
-                plain && values->integers[at] == limit->integers[last] ? 0 : key_compare(values, at, limit, last);
+            uint32_t row = open ? open[near[j]] : near[j];
+            int order = key_compare(values, near[j], limit, last);
             near[tied] = row;
             tied += order == 0;
             if (order && (order < 0) == !key->descending) {

@@ -38,7 +38,8 @@ static size_t table_slots(size_t words) { return (size_t)1 << bit_width(MAX(word
 /* The slots must all be 0. An array has one more, for the words that are beyond it. */
 static void shape_slots(WordIndex *index, size_t words) {
     size_t slots = table_slots(words);
-    index->direct = index->highest < MAX(slots * ARRAY_TO_TABLE_SLOTS, MIN(words * SPARSEST_ARRAY, CACHED_SLOTS));
+    index->direct = index->highest < INT32_MAX &&
+                    index->highest < MAX(slots * ARRAY_TO_TABLE_SLOTS, MIN(words * SPARSEST_ARRAY, CACHED_SLOTS));
     index->slot_count = index->direct ? index->highest + 2 : slots;
     index->shift = 65 - bit_width(slots / BUCKET_SLOTS);
     index->id_mask = (uint32_t)(slots - 1);
@@ -150,16 +151,14 @@ static void make_room(WordIndex *index, uint32_t more) {
         index->slots[words[id]] = id;
 }
 
-/* Returns whether any word is missing. */
-VECTORIZED static bool find_direct(const WordIndex *index, const uint64_t *words, size_t count,
+VECTORIZED static void find_direct(const WordIndex *index, const uint64_t *words, size_t count,
                                    uint32_t *restrict ids) {
     const uint32_t *slots = index->slots;
-    uint64_t beyond = index->highest + 1;
-    uint32_t all = 0;
-#pragma GCC unroll 4
+    uint32_t beyond = (uint32_t)index->highest + 1;
     for (size_t i = 0; i < count; i++)
-        all |= ids[i] = slots[MIN(words[i], beyond)] - 1;
-    return all >> 31;
+        ids[i] = MIN((uint32_t)words[i] | -(uint32_t)((uint32_t)(words[i] >> 32) != 0), beyond);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = slots[ids[i]] - 1;
 }
 
 /* Lists the rows whose likely slot holds another word, or if `adding` none. */
@@ -219,18 +218,20 @@ static inline __attribute__((always_inline)) uint32_t insert(WordIndex *index, c
     return total - first;
 }
 
-VECTORIZED static uint32_t add_direct(WordIndex *index, const uint64_t *words, size_t count, uint32_t *ids,
-                                      uint32_t *fresh) {
+VECTORIZED static uint32_t add_direct(WordIndex *index, const uint64_t *words, size_t count, uint32_t *restrict ids,
+                                      uint32_t *fresh, Arena *scratch) {
     if (index->mostly_new)
         return insert(index, words, false, NULL, count, ids, fresh);
-    if (!find_direct(index, words, count, ids))
+    const uint32_t *slots = index->slots;
+    uint32_t all = 0;
+    for (size_t i = 0; i < count; i++)
+        all |= ids[i] = slots[words[i]] - 1;
+    if (all >> 31 == 0)
         return 0;
-    size_t left = 0;
-    for (size_t i = 0; i < count; i++) {
-        fresh[left] = (uint32_t)i;
-        left += ids[i] == NO_ID;
-    }
-    return insert(index, words, false, fresh, left, ids, fresh);
+    uint8_t *restrict missing = arena_alloc(scratch, count);
+    for (size_t i = 0; i < count; i++)
+        missing[i] = ids[i] == NO_ID;
+    return insert(index, words, false, fresh, bytes_list(missing, true, (uint32_t)count, fresh), ids, fresh);
 }
 
 VECTORIZED static uint32_t add_hashed(WordIndex *index, const uint64_t *words, size_t count, uint32_t *ids,
@@ -279,7 +280,7 @@ uint32_t word_index_add(WordIndex *index, const uint64_t *words, uint32_t count,
     make_room(index, count);
     uint32_t added;
     if (index->direct) {
-        added = add_direct(index, words, count, ids, fresh);
+        added = add_direct(index, words, count, ids, fresh, scratch);
     } else if (has_runs(words, count)) {
         Runs runs = find_runs(words, count, scratch);
         added = add_hashed(index, runs.words, runs.count, runs.ids, fresh);

@@ -242,10 +242,28 @@ static uint16_t *source_map(Column *column, const Vector *entries) {
     return dictionary->source_codes.items;
 }
 
+static bool has_few_entries(const Vector *source) {
+    return source->form == FORM_CONSTANT ||
+           (source->form == FORM_DICTIONARY && source->dictionary->count <= MOST_ENTRIES);
+}
+
+/* A few rows that come flat, such as the last of a shuffle, should not cost all the others their form. */
+static bool intern_rows(Column *column, const Vector *source, const uint32_t *rows, uint32_t count,
+                        const uint8_t *nulls, uint32_t *codes) {
+    for (uint32_t i = 0; i < count; i++) {
+        codes[i] = nulls && nulls[i] ? 0 : intern(column, vector_value(source, rows ? rows[i] : i).text);
+        if (codes[i] == UNMAPPED)
+            return false;
+    }
+    return true;
+}
+
 /* False if the rows do not fit the dictionary. */
 static bool append_codes(Column *column, const Vector *source, const uint32_t *rows, uint32_t count,
                          const uint8_t *nulls) {
     uint32_t *codes = reserve(column, count);
+    if (!has_few_entries(source))
+        return intern_rows(column, source, rows, count, nulls, codes);
     if (source->form == FORM_CONSTANT) {
         uint16_t code = nulls ? 0 : intern(column, source->texts[0]);
         for (size_t i = 0; i < count; i++)
@@ -278,11 +296,6 @@ void column_flatten(Column *column) {
         ((Text *)column->values)[i] = entries[((uint32_t *)column->values)[i]];
 }
 
-static bool has_few_entries(const Vector *source) {
-    return source->form == FORM_CONSTANT ||
-           (source->form == FORM_DICTIONARY && source->dictionary->count <= MOST_ENTRIES);
-}
-
 void column_append(Column *column, const Vector *vector, const uint32_t *rows, uint32_t count) {
     if (!count)
         return;
@@ -292,8 +305,7 @@ void column_append(Column *column, const Vector *vector, const uint32_t *rows, u
     } else {
         if (column->vector.count == 0 && has_few_entries(vector))
             start_dictionary(column);
-        if (column->vector.form != FORM_DICTIONARY || !has_few_entries(vector) ||
-            !append_codes(column, vector, rows, count, nulls)) {
+        if (column->vector.form != FORM_DICTIONARY || !append_codes(column, vector, rows, count, nulls)) {
             column_flatten(column);
             append_texts(column, vector, rows, count, nulls);
         }
