@@ -53,6 +53,10 @@ $(BUILD)/%.o: %.c | $(GENERATED)
 	@echo "cc $<"
 	@$(CC) $(CPPFLAGS) $(CFLAGS) $(OPTIMIZE) -MMD -MP -c -o $@ $<
 
+# The assembler reads these files, so a compiler cache would not notice that they changed.
+$(BUILD)/control-node/console/assets.o: $(wildcard control-node/console/assets/*)
+$(BUILD)/control-node/console/assets.o: export CCACHE_DISABLE = 1
+
 $(BUILD)/proto/%.pb-c.o: $(BUILD)/proto/%.pb-c.c | $(GENERATED)
 	@$(CC) $(CPPFLAGS) $(CFLAGS) $(OPTIMIZE) -MMD -MP -c -o $@ $<
 

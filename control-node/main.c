@@ -9,12 +9,16 @@
 #include "control-node/catalog/catalog.h"
 #include "control-node/cluster/cluster.h"
 #include "control-node/commands/compactor.h"
+#include "control-node/console/console.h"
 #include "control-node/session/startup.h"
 #include "control-node/tds/server.h"
 
-static void serve(const Warehouse *warehouse, Loop *loop) {
+static bool serve(const Warehouse *warehouse, Loop *loop, Error *error) {
     upload_remove_all(warehouse->settings);
     catalog_start(warehouse->catalog, warehouse->cluster);
+    Console *console = console_start(warehouse, error);
+    if (!console)
+        return false;
     Compactor *compactor = compactor_start(warehouse);
     loop_start(loop);
     cluster_open(warehouse->cluster, warehouse->catalog);
@@ -22,9 +26,11 @@ static void serve(const Warehouse *warehouse, Loop *loop) {
     Startup *startup = startup_begin(warehouse);
     daemon_serve();
     cluster_close(warehouse->cluster);
+    console_stop(console);
     startup_end(startup);
     compactor_stop(compactor);
     loop_halt(loop);
+    return true;
 }
 
 static bool open_door(const Warehouse *warehouse, Error *error) {
@@ -32,12 +38,11 @@ static bool open_door(const Warehouse *warehouse, Error *error) {
     Loop *loop = loop_new("clients");
     TdsOptions options = {"127.0.0.1", settings->port, settings->certificate, settings->key, settings->password_hash};
     TdsServer *server = tds_server_start(loop_base(loop), warehouse, options, error);
-    if (server) {
-        serve(warehouse, loop);
+    bool served = server && serve(warehouse, loop, error);
+    if (server)
         tds_server_stop(server);
-    }
     loop_free(loop);
-    return server != NULL;
+    return served;
 }
 
 static bool run(const Settings *settings, Error *error) {

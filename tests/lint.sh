@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints every C, Python and shell file. The arguments are the compiler's flags; `make lint` supplies them.
+# Lints every C, Python, shell, JavaScript and CSS file. The arguments are the compiler's flags; `make lint` supplies them.
 # With LINT='common/exec dms', only the C files under those paths go through clang-tidy, which is the slow part.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,6 +9,7 @@ read -ra paths <<<"${LINT:-.}"
 status=0
 files '*.c' '*.h' | xargs clang-format --dry-run --Werror || status=1
 files '*.sh' .ci/run | xargs shellcheck || status=1
+biome ci --colors=off --error-on-warnings || status=1
 ruff check --no-cache --quiet . || status=1
 ruff format --no-cache --quiet --diff . || status=1
 files '*.py' | MYPYPATH=tests xargs mypy --cache-dir build/mypy --no-error-summary --strict --allow-any-generics --allow-untyped-decorators \

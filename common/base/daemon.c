@@ -134,3 +134,15 @@ bool control_port_write(const Settings *settings, uint16_t port, Error *error) {
     g_autofree char *text = g_strdup_printf("%d %u\n", getpid(), port);
     return write_private_file(path, (Text){text, strlen(text)}, error);
 }
+
+uint16_t console_port_read(const Settings *settings) {
+    g_autofree char *path = daemon_path(settings->run_folder, CONTROL_NODE, "console");
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? strtol(text, NULL, 10) : 0;
+}
+
+bool console_port_write(const Settings *settings, uint16_t port, Error *error) {
+    g_autofree char *path = daemon_path(settings->run_folder, CONTROL_NODE, "console");
+    g_autofree char *text = g_strdup_printf("%u\n", port);
+    return write_private_file(path, (Text){text, strlen(text)}, error);
+}

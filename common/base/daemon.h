@@ -34,3 +34,9 @@ pid_t daemon_pid(const Settings *settings, uint32_t daemon);
 /* Where the running control node listens for nodes and the command line, or 0. */
 uint16_t control_port_read(const Settings *settings);
 MUST_CHECK bool control_port_write(const Settings *settings, uint16_t port, Error *error);
+
+#define CONSOLE_ADDRESS "http://127.0.0.1:%u"
+
+/* Where the web console listens or last did, or 0. */
+uint16_t console_port_read(const Settings *settings);
+MUST_CHECK bool console_port_write(const Settings *settings, uint16_t port, Error *error);

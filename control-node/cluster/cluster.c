@@ -138,6 +138,13 @@ void cluster_stop(Cluster *cluster) {
     g_free(cluster);
 }
 
+bool cluster_is_paused(Cluster *cluster) {
+    pthread_mutex_lock(&cluster->lock);
+    bool paused = cluster->paused;
+    pthread_mutex_unlock(&cluster->lock);
+    return paused;
+}
+
 uint64_t cluster_joined_nodes(Cluster *cluster) {
     pthread_mutex_lock(&cluster->lock);
     uint64_t joined = cluster->joined;

@@ -16,6 +16,7 @@ void cluster_close(Cluster *cluster);
 
 /* A bit for each compute node that is there, from bit 1. */
 uint64_t cluster_joined_nodes(Cluster *cluster);
+bool cluster_is_paused(Cluster *cluster);
 
 /* Call it when no query runs any more. */
 void cluster_stop(Cluster *cluster);

@@ -35,6 +35,8 @@ static void print_json(const Settings *settings, const ClusterStatus *status) {
     json_auto_t *root =
         json_pack("{ss si s{so} so}", "state", warehouse_state(settings, status), "port", settings->port, "control",
                   "pid", json_pid(daemon_pid(settings, CONTROL_NODE)), "nodes", nodes);
+    json_object_set_new(root, "console",
+                        status->open ? json_sprintf(CONSOLE_ADDRESS, console_port_read(settings)) : json_null());
     json_dumpf(root, stdout, 0);
     putchar('\n');
 }
@@ -53,6 +55,8 @@ static void print_table(const Settings *settings, const ClusterStatus *status) {
     printf("State:     %s\nFolder:    %s\nAddress:   127.0.0.1,%u\nEach node: %u thread%s, %ld MiB\n",
            warehouse_state(settings, status), settings->folder, settings->port, settings->threads,
            settings->threads == 1 ? "" : "s", settings->memory_bytes >> 20);
+    if (status->open)
+        printf("Console:   " CONSOLE_ADDRESS "\n", console_port_read(settings));
     FOR_EACH (folder, settings->files)
         printf("Files:     %s\n", *folder);
     printf("\n%-8s %-12s %8s %14s\n", "Daemon", "State", "Pid", "Distributions");

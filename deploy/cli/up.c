@@ -141,6 +141,7 @@ static bool start(Settings *wanted, const Settings *stored, Error *error) {
 static void announce(const Settings *settings, bool is_new) {
     printf("The warehouse in %s is online at 127.0.0.1,%u with %u node%s.\n", settings->folder, settings->port,
            settings->nodes, settings->nodes == 1 ? "" : "s");
+    printf("Its console is at " CONSOLE_ADDRESS ".\n", console_port_read(settings));
     if (is_new && g_file_test(settings->password_file, G_FILE_TEST_EXISTS))
         printf("Log in as sa. The password is in %s.\n", settings->password_file);
 }

@@ -1,0 +1,42 @@
+/* health.c: see health.h. */
+#include "control-node/console/health.h"
+
+#include <glib.h>
+
+#include "common/base/placement.h"
+#include "control-node/cluster/cluster.h"
+#include "control-node/dsql/dispatch.h"
+
+void health_serve(const Warehouse *warehouse, Request *request) {
+    uint32_t count = cluster_node_count(warehouse->cluster);
+    uint64_t joined = cluster_joined_nodes(warehouse->cluster);
+    bool paused = cluster_is_paused(warehouse->cluster), whole = joined == compute_nodes(count);
+    json_t *nodes = json_array();
+    for (uint32_t node = 1; node <= count; node++)
+        json_array_append_new(nodes, json_pack("{si sb si}", "id", node, "online", (joined & bit_of(node)) != 0,
+                                               "distributions", bit_count(distributions_of(node, count))));
+    const char *state = paused ? "paused" : whole ? "online" : "degraded";
+    http_reply_json(request, paused || whole ? HTTP_OK : HTTP_SERVUNAVAIL,
+                    json_pack("{ss so}", "state", state, "nodes", nodes));
+}
+
+static void declare(GString *out, const char *name, const char *type, const char *help) {
+    g_string_append_printf(out, "# HELP sixty_%s %s\n# TYPE sixty_%s %s\n", name, help, name, type);
+}
+
+static void metric(GString *out, const char *name, const char *type, const char *help, double value) {
+    declare(out, name, type, help);
+    g_string_append_printf(out, "sixty_%s %.15g\n", name, value);
+}
+
+void metrics_serve(const Warehouse *warehouse, Request *request) {
+    g_autoptr(GString) out = g_string_new("");
+    uint32_t count = cluster_node_count(warehouse->cluster);
+    uint64_t joined = cluster_joined_nodes(warehouse->cluster);
+    metric(out, "paused", "gauge", "1 while compute is paused.", cluster_is_paused(warehouse->cluster));
+    metric(out, "nodes", "gauge", "The compute nodes that the warehouse should have.", count);
+    declare(out, "node_up", "gauge", "1 while the compute node answers.");
+    for (uint32_t node = 1; node <= count; node++)
+        g_string_append_printf(out, "sixty_node_up{node=\"%u\"} %d\n", node, (joined & bit_of(node)) != 0);
+    http_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", (Text){out->str, out->len});
+}
