@@ -37,15 +37,15 @@ typedef struct {
 Accumulator accumulator_new(AggregateKind kind, Type type, Budget *budget);
 
 /* Both empty it. Resetting keeps its memory. */
-void accumulator_reset(Accumulator *accumulator);
-void accumulator_release(Accumulator *accumulator);
+void accumulator_reset(Accumulator *self);
+void accumulator_release(Accumulator *self);
 
-size_t accumulator_bytes(const Accumulator *accumulator);
+size_t accumulator_bytes(const Accumulator *self);
 
-MUST_CHECK bool accumulator_add(Accumulator *accumulator, const Vector *const *args, Grouped rows, Error *error);
+MUST_CHECK bool accumulator_add(Accumulator *self, const Vector *const *args, Grouped rows, Error *error);
 
 /* The results of `count` groups, which last until it changes. COUNT needs their COUNT_ROWS. NULL on an error. */
-const Vector *accumulator_results(Accumulator *accumulator, uint32_t first, uint32_t count, const Vector *row_counts,
+const Vector *accumulator_results(Accumulator *self, uint32_t first, uint32_t count, const Vector *row_counts,
                                   Arena *arena, Error *error);
 
 /* Totals as a vector of the type, in `arena`. NULL if one does not fit it. */
