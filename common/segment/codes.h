@@ -91,6 +91,13 @@ typedef struct {
 /* A processor's own prefetching does not run far enough ahead of a kernel, and stops at the end of a page. */
 static inline void look_ahead(const uint8_t *at) { __builtin_prefetch((const void *)((uintptr_t)at + 2048)); }
 
+/* Calls an inline function with a constant width as its first argument, so that each width gets its own loop. */
+#define BY_WIDTH(width, function, ...)                                                                                 \
+    ((width) == 1   ? function(1, __VA_ARGS__)                                                                         \
+     : (width) == 2 ? function(2, __VA_ARGS__)                                                                         \
+     : (width) == 3 ? function(3, __VA_ARGS__)                                                                         \
+                    : function(4, __VA_ARGS__))
+
 /* All but `unpack64` take widths of 1 to 4. Each test fills the mask for `count` rows from row 0 of its codes, and
  * leaves the spare bits of the last word 0. */
 typedef struct {

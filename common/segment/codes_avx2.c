@@ -8,13 +8,6 @@
 #define KERNEL static __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #define INLINE KERNEL inline __attribute__((always_inline))
 
-/* Calls an inline function with a constant width as its first argument, so that each width gets its own loop. */
-#define BY_WIDTH(width, function, ...)                                                                                 \
-    ((width) == 1   ? function(1, __VA_ARGS__)                                                                         \
-     : (width) == 2 ? function(2, __VA_ARGS__)                                                                         \
-     : (width) == 3 ? function(3, __VA_ARGS__)                                                                         \
-                    : function(4, __VA_ARGS__))
-
 INLINE __m256i load(const void *at) { return _mm256_loadu_si256(at); }
 INLINE __m256i all(uint32_t value) { return _mm256_set1_epi32((int)value); }
 INLINE uint64_t sign_bits(__m256i lanes) { return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(lanes)); }

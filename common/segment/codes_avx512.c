@@ -143,8 +143,83 @@ KERNEL uint32_t select_rows(const uint64_t *mask, Rows rows, uint32_t *out) {
     return count + AVX2_KERNELS.select(mask + words, rows_after(rows, words * 64), out + count);
 }
 
+/* Puts each byte of 16 codes where it belongs in a 32-bit lane, given the codes' distances from `at` in rows. */
+INLINE __m512i spread(size_t width, const uint8_t *at, size_t rows, __m512i distances) {
+    size_t size = rows * width;
+    __m512i starts = _mm512_shuffle_epi8(_mm512_mullo_epi16(distances, _mm512_set1_epi32((int)width)),
+                                         _mm512_set4_epi32(0x0C0C0C0C, 0x08080808, 0x04040404, 0));
+    __m512i places = _mm512_add_epi8(starts, _mm512_set1_epi32(0x03020100));
+    __m512i low = _mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, (unsigned)size), at);
+    __m512i high = _mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, (unsigned)(MAX(size, 64) - 64)), at + 64);
+    look_ahead(at);
+    return _mm512_maskz_permutex2var_epi8(0x1111111111111111U * ((1U << width) - 1), low, places, high);
+}
+
+/* False unless the 16 rows from `i` lie within two registers' worth of bytes. */
+INLINE bool fetch_close_codes(size_t width, const uint8_t *data, Rows rows, size_t i, __m512i *codes) {
+    if (!rows.list) {
+        __m512i distances = _mm512_cvtepu8_epi32(_mm512_castsi512_si128(byte_numbers()));
+        *codes = spread(width, data + (rows.first + i) * width, 16, distances);
+        return true;
+    }
+    uint32_t first = rows.list[i], last = rows.list[i + 15] - first;
+    __m512i distances = _mm512_sub_epi32(load(rows.list + i), _mm512_set1_epi32((int)first));
+    if (last >= 128 / width || _mm512_cmpgt_epu32_mask(distances, _mm512_set1_epi32((int)last)))
+        return false;
+    *codes = spread(width, data + first * width, last + 1, distances);
+    return true;
+}
+
+/* Whether few blocks of 16 rows will be too far apart for that. */
+static bool are_close(Codes codes, Rows rows) {
+    if (codes.width < 1 || codes.width > 4 || rows.count < 16)
+        return false;
+    return !rows.list || ((size_t)rows.list[rows.count - 1] - rows.list[0]) * codes.width < (size_t)rows.count * 5;
+}
+
+INLINE void unpack32_blocks(size_t width, Codes codes, Rows rows, uint32_t *out) {
+    for (size_t i = 0; i + 16 <= rows.count; i += 16) {
+        __m512i lanes;
+        if (fetch_close_codes(width, codes.data, rows, i, &lanes))
+            _mm512_storeu_si512(out + i, lanes);
+        else
+            AVX2_KERNELS.unpack32(codes, (Rows){rows.list + i, 0, 16}, out + i);
+    }
+}
+
+KERNEL void unpack32(Codes codes, Rows rows, uint32_t *out) {
+    uint32_t done = are_close(codes, rows) ? rows.count & ~15U : 0;
+    if (done)
+        BY_WIDTH(codes.width, unpack32_blocks, codes, rows, out);
+    AVX2_KERNELS.unpack32(codes, rows_after(rows, done), out + done);
+}
+
+INLINE void unpack64_blocks(size_t width, Codes codes, Rows rows, int64_t base, uint64_t step, int64_t *out) {
+    __m512i bases = _mm512_set1_epi64(base), steps = _mm512_set1_epi64((int64_t)step);
+    for (size_t i = 0; i + 16 <= rows.count; i += 16) {
+        __m512i lanes;
+        if (!fetch_close_codes(width, codes.data, rows, i, &lanes)) {
+            AVX2_KERNELS.unpack64(codes, (Rows){rows.list + i, 0, 16}, base, step, out + i);
+            continue;
+        }
+        __m512i low = _mm512_cvtepu32_epi64(_mm512_castsi512_si256(lanes));
+        __m512i high = _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(lanes, 1));
+        _mm512_storeu_si512(out + i, _mm512_add_epi64(_mm512_mul_epu32(low, steps), bases));
+        _mm512_storeu_si512(out + i + 8, _mm512_add_epi64(_mm512_mul_epu32(high, steps), bases));
+    }
+}
+
+KERNEL void unpack64(Codes codes, Rows rows, int64_t base, uint64_t step, int64_t *out) {
+    uint32_t done = are_close(codes, rows) && step <= UINT32_MAX ? rows.count & ~15U : 0;
+    if (done)
+        BY_WIDTH(codes.width, unpack64_blocks, codes, rows, base, step, out);
+    AVX2_KERNELS.unpack64(codes, rows_after(rows, done), base, step, out + done);
+}
+
 CodeKernels avx512_kernels(void) {
     CodeKernels kernels = AVX2_KERNELS;
+    kernels.unpack32 = unpack32;
+    kernels.unpack64 = unpack64;
     kernels.test_set = test_set;
     kernels.test_sieve = test_sieve;
     kernels.select = select_rows;

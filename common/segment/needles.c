@@ -9,7 +9,7 @@
 enum {
     SHORTEST_NEEDLE = 3,
     MOST_MASKED_TOKENS = 56, /* what one load of a mask is sure to hold */
-    DENSE_SPACING = 4,       /* where listed rows are closer than this, all tokens between them are tested */
+    DENSE_SPACING = 12,      /* where listed rows are closer than this, all tokens between them are tested */
 };
 
 static void add_needle(Needles *needles, Text text) {
@@ -106,19 +106,18 @@ void needles_find_words(Needles *needles, const Segment *segment, Arena *arena, 
 }
 
 VECTORIZED static uint32_t select_dense(Tokens tokens, const CodeSet *words, Rows rows, uint32_t *out, Arena *scratch) {
-    uint32_t first = first_token(&tokens, rows_at(rows, 0)), count = 0;
-    uint32_t total = first_token(&tokens, rows_at(rows, rows.count - 1) + 1) - first;
+    uint32_t first_row = rows_at(rows, 0), spanned = rows_at(rows, rows.count - 1) - first_row + 1, count = 0;
+    const uint32_t *firsts = first_tokens(&tokens, first_row, spanned, scratch);
+    uint32_t first = firsts[0], total = firsts[spanned] - first;
     uint64_t *found = RAW_ARRAY(scratch, uint64_t, mask_words(total) + 1);
     found[mask_words(total)] = 0;
     code_kernels()->test_set(codes_after(tokens.words, first), total, words, found);
-    for (size_t i = 0, start = 0; i < rows.count; i++) {
-        uint32_t row = rows_at(rows, i);
-        start = rows.list ? first_token(&tokens, row) - first : start;
-        size_t size = first_token(&tokens, row + 1) - first - start;
-        uint64_t bits = load_u64((const char *)found + start / 8) >> start % 8;
+    for (size_t i = 0; i < rows.count; i++) {
+        uint32_t row = rows_at(rows, i), start = firsts[row - first_row] - first;
+        uint32_t size = firsts[row - first_row + 1] - firsts[row - first_row];
+        uint64_t bits = load_u64((const char *)found + start / 8) >> start % 8 | (uint64_t)1 << MOST_MASKED_TOKENS;
         out[count] = row;
-        count += (size > MOST_MASKED_TOKENS) | ((bits & (((uint64_t)1 << size % 64) - 1)) != 0);
-        start += size;
+        count += (uint32_t)__builtin_ctzll(bits) < size;
     }
     return count;
 }

@@ -203,62 +203,94 @@ bool words_are_sound(const Segment *segment) {
     return first_token(tokens, segment->rows) == tokens->count;
 }
 
-/* Where copying words has got to. The fields are copies, so that stores to `next` cannot alias them. */
-typedef struct {
-    Tokens tokens;
-    const char *words;
-    const uint8_t *offsets;
-    uint32_t offset_width, offset_mask;
-    char *next;
-} Spelling;
+VECTORIZED const uint32_t *first_tokens(const Tokens *tokens, uint32_t first_row, uint32_t rows, Arena *arena) {
+    uint32_t skipped = first_row % TOKEN_BLOCK_ROWS, count = skipped + rows + 1;
+    uint32_t *restrict firsts = RAW_ARRAY(arena, uint32_t, count + TOKEN_BLOCK_ROWS);
+    const uint8_t *anchors = tokens->anchors + (size_t)first_row / TOKEN_BLOCK_ROWS * 4;
+    memset(firsts + (tokens->starts.width ? count : 0), 0,
+           ((tokens->starts.width ? 0 : count) + TOKEN_BLOCK_ROWS) * sizeof *firsts);
+    if (tokens->starts.width)
+        code_kernels()->unpack32(tokens->starts, (Rows){NULL, first_row - skipped, count}, firsts);
+    for (size_t block = 0; block * TOKEN_BLOCK_ROWS < count; block++) {
+        uint32_t anchor = load_u32(anchors + block * 4);
+        for (size_t i = 0; i < TOKEN_BLOCK_ROWS; i++)
+            firsts[block * TOKEN_BLOCK_ROWS + i] += anchor;
+    }
+    return firsts + skipped;
+}
 
-static inline void spell(Spelling *spelling, size_t index) {
-    uint64_t pair =
-        load_u64(spelling->offsets + (size_t)code_at(spelling->tokens.words, index) * spelling->offset_width);
-    uint32_t start = (uint32_t)pair & spelling->offset_mask;
-    memcpy(spelling->next, spelling->words + start, 16);
-    spelling->next += (uint8_t)((pair >> spelling->offset_width * 8) - start);
+/* Copies the word that a token names, and returns its end. */
+static inline char *spell(char *out, Codes tokens, size_t index, Codes offsets, const char *words) {
+    size_t word = code_at(tokens, index), start = code_at(offsets, word);
+    memcpy(out, words + start, 16);
+    return out + (uint8_t)(offsets.data[(word + 1) * offsets.width] - start);
+}
+
+static inline void spell_all(char *text, Codes tokens, size_t count, Codes offsets, const char *words, uint32_t *ends) {
+    char *next = text;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        next = spell(next, tokens, i, offsets, words);
+        ends[i] = (uint32_t)(next - text);
+    }
 }
 
 /* Spells all tokens in one loop and cuts the rows out afterwards, so that no branch depends on a row's length. */
-VECTORIZED static void decode_consecutive(Spelling spelling, Rows rows, Arena *arena, Text *out) {
-    uint32_t first = first_token(&spelling.tokens, rows.first);
-    size_t count = first_token(&spelling.tokens, rows.first + rows.count) - first;
-    char *text = spelling.next = arena_alloc(arena, count * LONGEST_WORD + 16);
-    uint32_t *positions = RAW_ARRAY(arena, uint32_t, count + 1);
-    for (size_t i = 0; i < count; i++) {
-        positions[i] = (uint32_t)(spelling.next - text);
-        spell(&spelling, first + i);
-    }
-    positions[count] = (uint32_t)(spelling.next - text);
+static void decode_consecutive(const Segment *segment, Rows rows, Arena *arena, Text *out) {
+    const uint32_t *firsts = first_tokens(&segment->tokens, rows.first, rows.count, arena);
+    uint32_t first = firsts[0], count = firsts[rows.count] - first, *places = RAW_ARRAY(arena, uint32_t, count + 1);
+    Codes tokens = codes_after(segment->tokens.words, first), offsets = segment->texts.offsets;
+    char *text = arena_alloc(arena, (size_t)count * LONGEST_WORD + 16);
+    places[0] = 0;
+    if (tokens.width == 2 && offsets.width == 2) /* the usual widths get a loop of their own */
+        spell_all(text, (Codes){tokens.data, 2}, count, (Codes){offsets.data, 2}, segment->texts.bytes, places + 1);
+    else
+        spell_all(text, tokens, count, offsets, segment->texts.bytes, places + 1);
     for (size_t i = 0, start = 0; i < rows.count; i++) {
-        size_t end = positions[first_token(&spelling.tokens, rows.first + i + 1) - first];
+        size_t end = places[firsts[i + 1] - first];
         out[i] = (Text){text + start, end - start};
         start = end;
     }
 }
 
-VECTORIZED static void decode_listed(Spelling spelling, Rows rows, Arena *arena, Text *out) {
+VECTORIZED static void decode_listed(const Segment *segment, Rows rows, Arena *arena, Text *out) {
+    Tokens tokens = segment->tokens; /* copies, so that the stores below cannot alias them */
+    TextList words = segment->texts;
     uint32_t *spans = RAW_ARRAY(arena, uint32_t, 2 * (size_t)rows.count);
     size_t count = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        spans[2 * i] = first_token(&spelling.tokens, rows.list[i]);
-        spans[2 * i + 1] = first_token(&spelling.tokens, rows.list[i] + 1);
+        spans[2 * i] = first_token(&tokens, rows.list[i]);
+        spans[2 * i + 1] = first_token(&tokens, rows.list[i] + 1);
         count += spans[2 * i + 1] - spans[2 * i];
-        __builtin_prefetch(codes_after(spelling.tokens.words, spans[2 * i]).data);
+        __builtin_prefetch(codes_after(tokens.words, spans[2 * i]).data);
     }
-    spelling.next = arena_alloc(arena, count * LONGEST_WORD + 16);
+    char *next = arena_alloc(arena, count * LONGEST_WORD + 16);
     for (size_t i = 0; i < rows.count; i++) {
-        char *start = spelling.next;
+        char *start = next;
         for (size_t token = spans[2 * i], end = spans[2 * i + 1]; token < end; token++)
-            spell(&spelling, token);
-        out[i] = (Text){start, (size_t)(spelling.next - start)};
+            next = spell(next, tokens.words, token, words.offsets, words.bytes);
+        out[i] = (Text){start, (size_t)(next - start)};
     }
 }
 
+/* Where most rows are wanted, spelling the others too costs less than a mispredicted branch for each. */
+static void decode_most(const Segment *segment, Rows rows, Rows all, Arena *arena, Text *out) {
+    Text *texts = RAW_ARRAY(arena, Text, all.count);
+    decode_consecutive(segment, all, arena, texts);
+    for (size_t i = 0; i < rows.count; i++)
+        out[i] = texts[rows.list[i] - all.first];
+}
+
 void words_decode(const Segment *segment, Rows rows, Arena *arena, Text *out) {
-    Codes offsets = segment->texts.offsets;
-    Spelling spelling = {segment->tokens, segment->texts.bytes, offsets.data, offsets.width,
-                         (uint32_t)(((uint64_t)1 << offsets.width * 8) - 1)};
-    (rows.list ? decode_listed : decode_consecutive)(spelling, rows, arena, out);
+    uint32_t least = UINT32_MAX, most = 0;
+    for (size_t i = 0; rows.list && i < rows.count; i++) {
+        least = MIN(least, rows.list[i]);
+        most = MAX(most, rows.list[i]);
+    }
+    if (!rows.list)
+        decode_consecutive(segment, rows, arena, out);
+    else if (rows.count && most - least < rows.count + rows.count / 3)
+        decode_most(segment, rows, (Rows){NULL, least, most - least + 1}, arena, out);
+    else
+        decode_listed(segment, rows, arena, out);
 }

@@ -15,7 +15,10 @@ uint8_t *words_encode(uint8_t *out, const Text *texts, uint32_t count, Arena *sc
 Tokens take_tokens(ByteReader *reader, uint32_t rows);
 bool words_are_sound(const Segment *segment);
 
-/* Fills a text for each of `rows`. They lie one after another in `arena`. */
+/* The first token of each of some consecutive rows, and of one row more. */
+const uint32_t *first_tokens(const Tokens *tokens, uint32_t first_row, uint32_t rows, Arena *arena);
+
+/* Fills a text for each of `rows`. Those of consecutive rows lie one after another in `arena`. */
 void words_decode(const Segment *segment, Rows rows, Arena *arena, Text *out);
 
 static inline uint32_t first_token(const Tokens *tokens, size_t row) {
