@@ -75,7 +75,7 @@ typedef struct {
     Arena *arena;
     Part **written;          /* out, in `arena`, by target */
     uint64_t *rejected_rows; /* out, unless NULL: the bad rows that the files of a write had */
-    StepCounts *measures;   /* out: room for one per step */
+    StepCounts *measures;    /* out: room for one per step */
 } Lead;
 
 /* Starts the plan on the nodes, runs its CONTROL steps on this thread, and waits until every node has stopped. */

@@ -28,7 +28,8 @@ size_t row_store_bytes(const RowStore *store);
 /* A lazy batch of a sealed store: the listed rows, or `count` from `first` if `rows` is NULL. */
 Batch *row_store_batch(const RowStore *store, const uint32_t *rows, uint32_t first, uint32_t count, Arena *arena);
 
-/* Pushes the first `count` of `rows`, or of the store if that is NULL, until the sink is satisfied. Resets `scratch`. */
+/* Pushes the first `count` of `rows`, or of the store if that is NULL, until the sink is satisfied. Resets `scratch`.
+ */
 MUST_CHECK bool row_store_push(RowStore *store, const uint32_t *rows, uint32_t count, Sink *sink, Arena *scratch,
                                Error *error);
 

@@ -70,5 +70,5 @@ static bool offer_to_sort(Operator *op, uint32_t column, FilterOffer *offer, boo
 
 static void release_sort(Operator *op) { sorter_release(&((Sort *)op)->sorter); }
 
-const OperatorClass SORT_OPERATOR = {sizeof(Sort), 1,         1,             check_sort,  init_sort,
-                                     run_sort,     push_sort, offer_to_sort, finish_sort, release_sort};
+const OperatorClass SORT_OPERATOR = {
+    sizeof(Sort), 1, 1, check_sort, init_sort, run_sort, push_sort, offer_to_sort, finish_sort, release_sort};

@@ -112,8 +112,8 @@ static bool offer_to_union(Operator *op, uint32_t column, FilterOffer *offer, bo
     return true;
 }
 
-const OperatorClass UNION_OPERATOR = {sizeof(Operator), 0,           UINT32_MAX,
-                                      check_union,      .run = run_union, .offer = offer_to_union};
+const OperatorClass UNION_OPERATOR = {sizeof(Operator),       0, UINT32_MAX, check_union, .run = run_union,
+                                      .offer = offer_to_union};
 
 typedef struct {
     Batch batch;
@@ -232,5 +232,5 @@ static bool run_key_filter(Operator *op, uint32_t distribution, Error *error) {
     return shared && operator_run(op->inputs[0], distribution, op->output, error);
 }
 
-const OperatorClass KEY_FILTER_OPERATOR = {sizeof(KeyFiltering), 2, 2, check_key_filter, init_key_filter, run_key_filter,
-                                           .offer = offer_below};
+const OperatorClass KEY_FILTER_OPERATOR = {
+    sizeof(KeyFiltering), 2, 2, check_key_filter, init_key_filter, run_key_filter, .offer = offer_below};

@@ -144,7 +144,8 @@ static bool flush_folders_once(Store *store, Error *error) {
     g_autofree char *parent = g_path_get_dirname(store->folder);
     if (!sync_folder(store->folder, error) || !sync_folder(parent, error))
         return false;
-    return store->folders_flushed = true;
+    store->folders_flushed = true;
+    return true;
 }
 
 bool store_make_durable(Store *store, Part *const *parts, size_t count, Error *error) {

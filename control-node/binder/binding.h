@@ -237,8 +237,8 @@ const Expr *block_add_call(Binder *binder, Block *block, Aggregate call, Type ty
 const Expr *block_count_rows(Binder *binder, Block *block);
 Accumulator group_accumulator(Binder *binder, Block *block);
 /* Binds the arguments of `call` at `site`. Only rows that meet `only`, if it is not NULL, count. */
-const Expr *aggregate_value(const Site *site, const AggregateFunction *function, const AstExpr *call, const Expr *only,
-                            const Accumulator *accumulator);
+const Expr *aggregate_value(const Site *site, const AggregateFunction *function, const AstExpr *syntax,
+                            const Expr *only, const Accumulator *accumulator);
 const Expr *bind_aggregate(const Site *site, const AggregateFunction *function, const AstExpr *call);
 
 /* `site` is that of the GROUP BY clause. */
@@ -309,7 +309,7 @@ const char *table_variable_name(Binder *binder, const char *name);
 MUST_CHECK bool find_object(Binder *binder, AstName name, Access access, const BindObject **object);
 const BindObject *require_object(Binder *binder, AstName name, Access access, uint32_t line);
 Rows scan_table(Binder *binder, const Table *table);
-Rows scan_object(Binder *binder, const BindObject *table_or_system_view);
+Rows scan_object(Binder *binder, const BindObject *object);
 MUST_CHECK bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObject **object);
 MUST_CHECK bool module_enter(Binder *binder, Module *module, uint32_t line);
 void module_leave(Binder *binder);

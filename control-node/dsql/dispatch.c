@@ -67,7 +67,8 @@ static bool lead_plan(Cluster *cluster, Lead lead, Arena *arena, Error *error) {
     return ok;
 }
 
-static StepMeasure *measure_of(Arena *arena, const PlanStep *step, const Route *route, const StepCounts *counts, int64_t start_us) {
+static StepMeasure *measure_of(Arena *arena, const PlanStep *step, const Route *route, const StepCounts *counts,
+                               int64_t start_us) {
     StepMeasure measure = STEP_MEASURE__INIT;
     measure.rows = measure_total(counts->made_rows);
     measure.bytes = measure_total(counts->moved_bytes);

@@ -170,7 +170,8 @@ static bool can_stay(const Joiner *joiner) {
     JoinKind kind = joiner->join->kind;
     for (uint32_t side = kind != JOIN_KIND__INNER; side < 2 && kind != JOIN_KIND__FULL; side++) {
         const Path *path = relation_cheapest(joiner->sides[side]);
-        if (path->kind == PATH_LEAF && path->placement.kind == PLACE_REPLICATED && rebuild_cost(path->rows, path->row_bytes, joiner->planner->memory_bytes) == 0)
+        if (path->kind == PATH_LEAF && path->placement.kind == PLACE_REPLICATED &&
+            rebuild_cost(path->rows, path->row_bytes, joiner->planner->memory_bytes) == 0)
             return true;
     }
     return false;

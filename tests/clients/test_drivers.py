@@ -61,9 +61,9 @@ class Drivers(WarehouseTest):
         )
 
     def test_a_wrong_login_is_refused(self) -> None:
-        for options in ({"password": "no"}, {"user": "x"}):
+        for user, password in (("sa", "no"), ("x", PASSWORD)):
             with self.assertRaisesRegex(pymssql.OperationalError, "18456"):
-                self.warehouse.connect(**options)
+                self.warehouse.connect(user=user, password=password)
 
     def test_every_version_and_kind_of_encryption(self) -> None:
         query = "SELECT CAST('2024-02-29' AS date), 'Zoë 日本', NULL, REPLICATE('x', 8000)\ngo\n"

@@ -69,10 +69,10 @@ class Copy(unittest.TestCase):
             self.assertEqual(reply.errors[0][0], 4861, folder)
         self.assertEqual(session.must("SELECT COUNT(*) FROM t"), [["0"]])
         session.must("COPY INTO t FROM 'rows.csv' WITH (MAXERRORS = 4, ERRORFILE = 'bad/rows')")
-        (folder,) = (root / "in/bad/rows/_rejectedrows").iterdir()
-        reasons = [json.loads(line) for path in folder.glob("*.Error.Txt") for line in path.read_text().splitlines()]
+        (rejected,) = (root / "in/bad/rows/_rejectedrows").iterdir()
+        reasons = [json.loads(line) for path in rejected.glob("*.Error.Txt") for line in path.read_text().splitlines()]
         self.assertEqual(sorted(reason["line"] for reason in reasons), [8, 258, 508, 758])
-        for path in folder.glob("*.Row.Txt"):
+        for path in rejected.glob("*.Row.Txt"):
             path.write_text(path.read_text().replace("x", ""))
         session.must(f"COPY INTO t FROM '{folder}/*.Row.Txt'")
         self.assertEqual(session.must("SELECT COUNT(*), SUM(n) FROM t"), [["1000", "499500"]])

@@ -27,7 +27,7 @@ class Load(WarehouseTest):
         """Returns what it complained of."""
         data = data.encode() if isinstance(data, str) else data
         (self.root / name).write_bytes(data)
-        command = [SIXTY, "load", "--dir", self.warehouse.dir, "t", name, *options]
+        command = [str(SIXTY), "load", "--dir", str(self.warehouse.dir), "t", name, *options]
         environment = os.environ | {"SIXTY_PASSWORD": PASSWORD}
         done = subprocess.run(command, input=data, cwd=self.root, env=environment, capture_output=True, check=False)
         self.assertEqual(done.returncode, 1 if done.stderr else 0, done.stderr)

@@ -79,9 +79,9 @@ static Side add_join(Bench *bench, Side probe, Side build, JoinKind kind, uint32
     PlanOperator *op = add_operator(bench, OPERATOR_KIND__JOIN, out, probe.op, build.op);
     op->join = join;
     if (!below(bench, 3))
-        op->condition = add_expr(bench, expr_compare(&bench->arena, COMPARE_LE,
-                                                     expr_column(&bench->arena, 3, out->types[3], true),
-                                                     expr_column(&bench->arena, 7, out->types[3], true), &bench->error));
+        op->condition =
+            add_expr(bench, expr_compare(&bench->arena, COMPARE_LE, expr_column(&bench->arena, 3, out->types[3], true),
+                                         expr_column(&bench->arena, 7, out->types[3], true), &bench->error));
     return (Side){op, nested_loops(bench, op, probe.rows, build.rows, out) ? out : NULL};
 }
 

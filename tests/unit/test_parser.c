@@ -40,8 +40,8 @@ TEST(statements_need_no_semicolons) {
 TEST(old_and_generated_spellings_are_read) {
     static const char *const cases[] = {
         "SELECT * FROM t a (TABLOCKX, HOLDLOCK), u HOLDLOCK, v WITH (NOLOCK INDEX(0)), {oj w LEFT JOIN x ON 1 = 1}",
-        "SELECT £5, {t '12:00'} INTO #t ON [PRIMARY] FROM t WHERE a LIKE 'b' {escape '!'} GROUP BY a WITH "
-        "(DISTRIBUTED_AGG), b",
+        "SELECT £5, {t '12:00'} INTO #t ON [PRIMARY] FROM t WHERE a LIKE 'b' {escape '!'}",
+        "SELECT 1 FROM t GROUP BY a WITH (DISTRIBUTED_AGG), b",
         "DECLARE @@old int, @é int; EXEC p;1 @@OLD, @É",
         "CREATE TABLE t (a int PRIMARY KEY WITH FILLFACTOR = 9, PAD_INDEX, b int, UNIQUE (b) CHECK (a > 0))",
         "ALTER TABLE t DROP CONSTRAINT k WITH (ONLINE = OFF) DROP TRIGGER IF EXISTS x",
