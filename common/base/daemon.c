@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <malloc.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -145,4 +146,39 @@ bool console_port_write(const Settings *settings, uint16_t port, Error *error) {
     g_autofree char *path = daemon_path(settings->run_folder, CONTROL_NODE, "console");
     g_autofree char *text = g_strdup_printf("%u\n", port);
     return write_private_file(path, (Text){text, strlen(text)}, error);
+}
+
+/* The child gets a session of its own and none of our descriptors, so no terminal or pipe is tied to it. */
+static int spawn(pid_t *pid, char **arguments, const char *log) {
+    g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "SIXTY_PASSWORD");
+    /* A heap of huge pages takes far fewer faults and address misses. glibc offers this only at start-up. */
+    environment = g_environ_setenv(environment, "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", false);
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addchdir_np(&files, "/");
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    int status = posix_spawn(pid, arguments[0], &files, &attributes, arguments, environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return status;
+}
+
+pid_t daemon_spawn(const Settings *settings, uint32_t daemon, const char *const *command, Error *error) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : "");
+    g_autofree char *log = daemon_path(settings->log_folder, daemon, "log");
+    g_auto(GStrv) arguments = g_strdupv((char **)command);
+    g_free(arguments[0]);
+    arguments[0] = g_build_filename(folder, command[0], NULL);
+    pid_t pid;
+    int status = spawn(&pid, arguments, log);
+    if (status != 0)
+        error_set(error, ERR_SETUP, "Cannot run %s: %s.", arguments[0], g_strerror(status));
+    return status == 0 ? pid : 0;
 }

@@ -40,3 +40,6 @@ MUST_CHECK bool control_port_write(const Settings *settings, uint16_t port, Erro
 /* Where the web console listens or last did, or 0. */
 uint16_t console_port_read(const Settings *settings);
 MUST_CHECK bool console_port_write(const Settings *settings, uint16_t port, Error *error);
+
+/* Runs a program that lies beside this one, with its output in the daemon's log. Returns its pid, or 0 on an error. */
+pid_t daemon_spawn(const Settings *settings, uint32_t daemon, const char *const *command, Error *error);

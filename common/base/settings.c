@@ -1,6 +1,8 @@
 /* settings.c: reads and writes settings.json. */
 #include "common/base/settings.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <jansson.h>
 #include <unistd.h>
@@ -127,4 +129,11 @@ bool write_private_file(const char *path, Text contents, Error *error) {
     return g_file_set_contents_full(path, contents.data, (gssize)contents.size,
                                     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, &problem) ||
            error_set(error, ERR_IO, "%s.", problem->message);
+}
+
+bool flush_path(const char *path, Error *error) {
+    int file = open(path, O_RDONLY | O_CLOEXEC), status = file < 0 || fsync(file) != 0 ? errno : 0;
+    if (file >= 0)
+        close(file);
+    return status == 0 || error_set(error, ERR_IO, "Cannot flush %s: %s.", path, g_strerror(status));
 }

@@ -56,3 +56,6 @@ void settings_free(Settings *settings);
 
 /* Writes a file that only its owner may read, durably and in one step. */
 MUST_CHECK bool write_private_file(const char *path, Text contents, Error *error);
+
+/* Makes a file, or the entries of a folder, durable. */
+MUST_CHECK bool flush_path(const char *path, Error *error);

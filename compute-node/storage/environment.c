@@ -5,7 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdatomic.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,8 +13,20 @@
 #include "common/segment/bytes.h"
 
 static const size_t MAP_BYTES = (size_t)512 << 30; /* the most that one environment can hold */
-enum { MOST_READERS = 510 };
+enum { MOST_READERS = 510, TOLERATED_FREE_BYTES = 128 << 10 };
 static const char *const FILES[] = {"data.mdb", "lock.mdb"};
+static const char DENSE_FILE[] = "dense.new";
+
+static void env_unref(MDB_env **env) {
+    atomic_uint *users = *env ? mdb_env_get_userctx(*env) : NULL;
+    if (users && --*users == 0) {
+        mdb_env_close(*env);
+        g_free(users);
+    }
+    *env = NULL;
+}
+
+#define SCOPED_ENV(name) __attribute__((cleanup(env_unref))) MDB_env *name = NULL
 
 void record_key(RecordName name, uint8_t key[RECORD_KEY_BYTES]) {
     put_number(put_number(put_number(key, GUINT64_TO_BE(name.part_id), 8), name.distribution, 1),
@@ -65,7 +77,9 @@ Environment *environment_claim(char *folder, bool durable, Error *error) {
     }
     Environment *environment = g_new(Environment, 1);
     *environment = (Environment){folder, durable, fd};
+    g_mutex_init(&environment->writing);
     g_mutex_init(&environment->opening);
+    unlinkat(fd, DENSE_FILE, 0);
     if (!durable)
         delete_files(environment);
     return environment;
@@ -74,10 +88,11 @@ Environment *environment_claim(char *folder, bool durable, Error *error) {
 void environment_release(Environment *environment) {
     if (!environment)
         return;
-    mdb_env_close(environment->env);
+    env_unref(&environment->env);
     if (!environment->durable)
         delete_files(environment);
     close(environment->lock_fd);
+    g_mutex_clear(&environment->writing);
     g_mutex_clear(&environment->opening);
     g_free(environment->folder);
     g_free(environment);
@@ -116,37 +131,55 @@ static int open_files(Environment *environment, MDB_env *env, bool is_new) {
     return status;
 }
 
-/* Leaves `*env` NULL if there is none on disk and `create` is false. */
-static bool open_once(Environment *environment, bool create, MDB_env **env, Error *error) {
-    *env = atomic_load(&environment->env);
-    if (*env)
-        return true;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&environment->opening);
-    *env = atomic_load(&environment->env);
+/* Under `opening`. It leaves `env` NULL if there is none on disk and `create` is false. */
+static bool open_env(Environment *environment, bool create, Error *error) {
     bool is_new = faccessat(environment->lock_fd, FILES[0], F_OK, 0) != 0;
-    if (*env || (is_new && !create))
+    if (is_new && !create)
         return true;
-    int status = mdb_env_create(env);
-    status = status ? status : open_files(environment, *env, is_new);
+    MDB_env *env = NULL;
+    int status = mdb_env_create(&env);
+    status = status ? status : open_files(environment, env, is_new);
     if (status == 0) {
-        atomic_store(&environment->env, *env);
+        mdb_env_set_userctx(env, g_memdup2(&(atomic_uint){1}, sizeof(atomic_uint)));
+        environment->env = env;
         return true;
     }
-    mdb_env_close(*env);
+    mdb_env_close(env);
     if (is_new) /* a half-made file could never be opened again */
         delete_files(environment);
     return check(status, "open", environment->folder, error);
 }
 
+/* Gives a reference, or NULL as above. */
+static bool open_once(Environment *environment, bool create, MDB_env **env, Error *error) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&environment->opening);
+    if (!environment->env && !open_env(environment, create, error))
+        return false;
+    if ((*env = environment->env))
+        ++*(atomic_uint *)mdb_env_get_userctx(*env);
+    return true;
+}
+
+/* The transaction keeps the reference. It stays NULL if there is nothing on disk. */
+static bool snapshot_begin(Snapshot *snapshot, Error *error) {
+    SCOPED_ENV(env);
+    if (!open_once(snapshot->environment, false, &env, error))
+        return false;
+    if (env &&
+        !check(mdb_txn_begin(env, NULL, MDB_RDONLY, &snapshot->txn), "read", snapshot->environment->folder, error))
+        return false;
+    env = NULL;
+    return true;
+}
+
 bool snapshot_get(Snapshot *snapshot, RecordName name, Text *value, Error *error) {
     Environment *environment = snapshot->environment;
-    MDB_env *env;
-    if (!open_once(environment, false, &env, error))
+    if (!snapshot->txn && !snapshot_begin(snapshot, error))
         return false;
     uint8_t key[RECORD_KEY_BYTES];
     record_key(name, key);
     MDB_val found;
-    int status = !env ? MDB_NOTFOUND : snapshot->txn ? 0 : mdb_txn_begin(env, NULL, MDB_RDONLY, &snapshot->txn);
+    int status = snapshot->txn ? 0 : MDB_NOTFOUND;
     status = status ? status : mdb_get(snapshot->txn, environment->records, &(MDB_val){sizeof key, key}, &found);
     if (status == MDB_NOTFOUND)
         return error_set(error, ERR_DAMAGED, "A record is missing from %s.", environment->folder);
@@ -156,7 +189,9 @@ bool snapshot_get(Snapshot *snapshot, RecordName name, Text *value, Error *error
 }
 
 void snapshot_end(Snapshot *snapshot) {
+    MDB_env *env = mdb_txn_env(snapshot->txn);
     mdb_txn_abort(snapshot->txn);
+    env_unref(&env);
     snapshot->txn = NULL;
 }
 
@@ -170,7 +205,8 @@ static bool end_write(Environment *environment, MDB_txn *txn, int status, Error 
 }
 
 bool environment_put(Environment *environment, const Record *records, size_t count, Error *error) {
-    MDB_env *env;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&environment->writing);
+    SCOPED_ENV(env);
     MDB_txn *txn = NULL;
     if (!open_once(environment, true, &env, error))
         return false;
@@ -186,7 +222,9 @@ bool environment_put(Environment *environment, const Record *records, size_t cou
 }
 
 bool environment_sync(Environment *environment, Error *error) {
-    MDB_env *env;
+    SCOPED_ENV(env);
+    if (environment->folder_unflushed && !sync_folder(environment->folder, error))
+        return false;
     return open_once(environment, false, &env, error) &&
            check(env ? mdb_env_sync(env, true) : 0, "flush", environment->folder, error);
 }
@@ -210,7 +248,8 @@ static int seek_picked(MDB_cursor *cursor, uint64_t *part_id, PartPicker *doomed
 }
 
 bool environment_delete(Environment *environment, PartPicker *doomed, const void *context, Error *error) {
-    MDB_env *env;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&environment->writing);
+    SCOPED_ENV(env);
     MDB_txn *txn = NULL;
     MDB_cursor *cursor;
     if (!open_once(environment, false, &env, error))
@@ -227,15 +266,73 @@ bool environment_delete(Environment *environment, PartPicker *doomed, const void
 }
 
 bool environment_may_hold(Environment *environment, PartPicker *doomed, const void *context) {
-    MDB_env *env;
+    SCOPED_SNAPSHOT(snapshot, environment);
     MDB_cursor *cursor = NULL;
     Error ignored;
-    if (!open_once(environment, false, &env, &ignored))
+    if (!snapshot_begin(&snapshot, &ignored))
         return true;
-    SCOPED_SNAPSHOT(snapshot, environment);
-    int status = env ? mdb_txn_begin(env, NULL, MDB_RDONLY, &snapshot.txn) : MDB_NOTFOUND;
+    int status = snapshot.txn ? 0 : MDB_NOTFOUND;
     status = status ? status : mdb_cursor_open(snapshot.txn, environment->records, &cursor);
     status = status ? status : seek_picked(cursor, &(uint64_t){0}, doomed, context);
     mdb_cursor_close(cursor);
     return status != MDB_NOTFOUND;
+}
+
+static int write_dense(MDB_env *env, int folder, const char *name) {
+    int file = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (file < 0)
+        return errno;
+    int status = mdb_env_copyfd2(env, file, MDB_CP_COMPACT);
+    status = status || fsync(file) == 0 ? status : errno;
+    close(file);
+    return status;
+}
+
+/* A third must be free, so that copying costs at most twice what the deleted rows once cost to write. */
+static bool is_sparse(MDB_env *env) {
+    MDB_envinfo info;
+    MDB_stat tree;
+    mdb_env_info(env, &info);
+    mdb_env_stat(env, &tree);
+    size_t used = tree.ms_branch_pages + tree.ms_leaf_pages + tree.ms_overflow_pages;
+    return info.me_last_pgno > used + used / 2 + TOLERATED_FREE_BYTES / tree.ms_psize;
+}
+
+/* Readers of the old file keep its lock file too, and the next use opens a new pair. */
+static int replace_file(Environment *environment) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&environment->opening);
+    if (unlinkat(environment->lock_fd, FILES[1], 0) != 0 && errno != ENOENT)
+        return errno;
+    if (renameat(environment->lock_fd, DENSE_FILE, environment->lock_fd, FILES[0]) != 0)
+        return errno;
+    env_unref(&environment->env);
+    return 0;
+}
+
+bool environment_shrink(Environment *environment, Error *error) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&environment->writing);
+    SCOPED_ENV(env);
+    if (!open_once(environment, false, &env, error))
+        return false;
+    if (!env || !is_sparse(env))
+        return true;
+    int status = write_dense(env, environment->lock_fd, DENSE_FILE);
+    status = status ? status : replace_file(environment);
+    if (status != 0) {
+        unlinkat(environment->lock_fd, DENSE_FILE, 0);
+        return check(status, "shrink", environment->folder, error);
+    }
+    environment->folder_unflushed = !sync_folder(environment->folder, error);
+    return !environment->folder_unflushed;
+}
+
+bool environment_copy(Environment *environment, const char *folder, Error *error) {
+    SCOPED_ENV(env);
+    if (!open_once(environment, false, &env, error))
+        return false;
+    if (!env)
+        return true;
+    g_autofree char *path = g_build_filename(folder, FILES[0], NULL);
+    int status = g_mkdir_with_parents(folder, 0700) == 0 ? write_dense(env, AT_FDCWD, path) : errno;
+    return check(status, "copy a distribution to", folder, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include <glib.h>
 #include <lmdb.h>
+#include <stdatomic.h>
 
 #include "common/base/error.h"
 
@@ -25,8 +26,10 @@ typedef struct {
     char *folder;
     bool durable; /* otherwise it is never flushed, and must not outlive the process */
     int lock_fd;
-    GMutex opening;
-    MDB_env *_Atomic env;
+    GMutex writing; /* held while the file changes or is replaced */
+    GMutex opening; /* guards `env` */
+    MDB_env *env;   /* counts its users, so that a replaced file stays mapped for its readers */
+    atomic_bool folder_unflushed;
     MDB_dbi records;
 } Environment;
 
@@ -57,5 +60,11 @@ MUST_CHECK bool environment_delete(Environment *environment, PartPicker *doomed,
 
 /* False if that would certainly delete nothing. It does not wait for writers. */
 bool environment_may_hold(Environment *environment, PartPicker *doomed, const void *context);
+
+/* LMDB reuses freed pages but never gives them back. If many are free, this replaces the file by a dense copy. */
+MUST_CHECK bool environment_shrink(Environment *environment, Error *error);
+
+/* Writes a dense copy of one state into `folder`, which it creates, unless there is nothing on disk. */
+MUST_CHECK bool environment_copy(Environment *environment, const char *folder, Error *error);
 
 MUST_CHECK bool sync_folder(const char *folder, Error *error);

@@ -43,11 +43,15 @@ bool jobs_wait(JobGroup *jobs, size_t load, Error *error) {
 
 static void run_job(void *job, UNUSED void *context) { ((DiskJob *)job)->run(job); }
 
+static char *distribution_folder(const char *folder, uint32_t distribution) {
+    return g_strdup_printf("%s/%02u", folder, distribution + 1);
+}
+
 static bool claim_environments(Store *store, const char *folder, const char *copy_folder, Error *error) {
     for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++) {
         if (!(store->owned & distribution_bit(i)))
             continue;
-        store->environments[i] = environment_claim(g_strdup_printf("%s/%02u", folder, i + 1), true, error);
+        store->environments[i] = environment_claim(distribution_folder(folder, i), true, error);
         if (!store->environments[i])
             return false;
     }
@@ -156,6 +160,15 @@ bool store_make_durable(Store *store, Part *const *parts, size_t count, Error *e
                               flush_folders_once(store, error));
 }
 
+static bool copy_pieces(Store *store, uint32_t distribution, const void *folder, Error *error) {
+    g_autofree char *path = distribution_folder(folder, distribution);
+    return environment_copy(store->environments[distribution], path, error);
+}
+
+bool store_copy(Store *store, const char *folder, Error *error) {
+    return in_parallel(store, store->owned, copy_pieces, folder, error);
+}
+
 /* Picks the listed parts, or with `others` those below `below_id` that are not listed. */
 typedef struct {
     GHashTable *listed;
@@ -179,7 +192,8 @@ static void forget(GHashTable *by_part, GMutex *lock, Doomed *doomed) {
 }
 
 static bool delete_pieces(Store *store, uint32_t distribution, const void *doomed, Error *error) {
-    return environment_delete(store->environments[distribution], is_doomed, doomed, error);
+    Environment *environment = store->environments[distribution];
+    return environment_delete(environment, is_doomed, doomed, error) && environment_shrink(environment, error);
 }
 
 static bool delete_parts(Store *store, const uint64_t *ids, size_t count, Doomed doomed, Error *error) {
@@ -194,7 +208,7 @@ static bool delete_parts(Store *store, const uint64_t *ids, size_t count, Doomed
     }
     forget(store->copied, &store->copied_lock, &doomed);
     return in_parallel(store, holding, delete_pieces, &doomed, error) &&
-           environment_delete(store->copies, is_doomed, &doomed, error);
+           environment_delete(store->copies, is_doomed, &doomed, error) && environment_shrink(store->copies, error);
 }
 
 bool store_drop_parts(Store *store, const uint64_t *part_ids, size_t count, Error *error) {

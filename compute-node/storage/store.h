@@ -49,6 +49,9 @@ MUST_CHECK bool store_drop_parts(Store *store, const uint64_t *part_ids, size_t 
 MUST_CHECK bool store_sweep_parts(Store *store, const uint64_t *live_ids, size_t count, uint64_t below_id,
                                   Error *error);
 
+/* Copies the owned distributions, each as it is at one moment, into a folder that store_open could take. */
+MUST_CHECK bool store_copy(Store *store, const char *folder, Error *error);
+
 /* Copies of replicated parts. A piece, which is what one part has in one distribution, travels as opaque chunks. */
 
 /* A bit for each distribution whose piece of the part must be imported before this node can read the part whole. */

@@ -42,6 +42,8 @@ static bool perform(Request *request, PartTally *tally, Error *error) {
                             error);
     case NODE_MESSAGE__BODY_MAKE_DURABLE:
         return store_make_durable(request->store, message->make_durable->parts, message->make_durable->n_parts, error);
+    case NODE_MESSAGE__BODY_COPY_TO:
+        return store_copy(request->store, message->copy_to, error);
     case NODE_MESSAGE__BODY_REMOVE:
         return remove_parts(request->store, message->remove, error);
     default:
@@ -66,7 +68,7 @@ static void serve(void *argument) {
 bool upkeep_start(StoredTables *tables, Link *link, const Frame *frame) {
     NodeMessage__BodyCase kind = frame->message->body_case;
     if (kind != NODE_MESSAGE__BODY_FETCH && kind != NODE_MESSAGE__BODY_MAKE_DURABLE &&
-        kind != NODE_MESSAGE__BODY_REMOVE && kind != NODE_MESSAGE__BODY_VERIFY)
+        kind != NODE_MESSAGE__BODY_COPY_TO && kind != NODE_MESSAGE__BODY_REMOVE && kind != NODE_MESSAGE__BODY_VERIFY)
         return false;
     Request *request = g_new(Request, 1);
     *request = (Request){{send_chunk}, tables->store, link_ref(link), frame_copy(frame)};

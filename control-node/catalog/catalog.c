@@ -276,6 +276,13 @@ void catalog_start(Catalog *catalog, Cluster *cluster) {
     collector_start(catalog->collector, cluster);
 }
 
+bool catalog_copy(Catalog *catalog, const char *path, Error *error) {
+    g_mutex_lock(&catalog->writing);
+    bool ok = disk_checkpoint(catalog->disk, error);
+    g_mutex_unlock(&catalog->writing);
+    return ok && disk_copy(catalog->disk, path, error);
+}
+
 /* So that a clean restart skips no number and repeats none. */
 static void save_counters(Catalog *catalog) {
     SCOPED_ARENA(scratch);

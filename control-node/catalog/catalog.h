@@ -25,5 +25,9 @@ typedef struct {
 uint32_t catalog_take_activity(Catalog *catalog, uint32_t wait_ms, Arena *arena, TableActivity **activity);
 void catalog_wake(Catalog *catalog);
 
+/* Writes a folder that catalog_open could take. It has every commit made before the call, and each other whole or not.
+ */
+MUST_CHECK bool catalog_copy(Catalog *catalog, const char *path, Error *error);
+
 /* After every session has closed and the compactor has stopped, and while the cluster is still there. */
 void catalog_close(Catalog *catalog);

@@ -175,6 +175,15 @@ bool disk_append(Disk *disk, CommitRecord *record, Error *error) {
     return true;
 }
 
+bool disk_checkpoint(Disk *disk, Error *error) {
+    return !disk->used || checkpoint(disk, NULL, disk->header.epoch, error);
+}
+
+bool disk_copy(Disk *disk, const char *folder, Error *error) {
+    int status = g_mkdir_with_parents(folder, 0700) ? errno : mdb_env_copy2(disk->env, folder, MDB_CP_COMPACT);
+    return !status || error_set(error, ERR_IO, "Cannot copy the catalog to %s: %s.", folder, mdb_strerror(status));
+}
+
 void disk_flush(Disk *disk) {
     if (fdatasync(disk->journal) != 0)
         stop_in_doubt(errno);
@@ -261,7 +270,7 @@ Disk *disk_open(const char *folder, Error *error) {
 
 void disk_close(Disk *disk) {
     Error error;
-    if (disk->used && !checkpoint(disk, NULL, disk->header.epoch, &error))
+    if (!disk_checkpoint(disk, &error))
         log_line("%s", error.message);
     if (disk->env)
         mdb_env_close(disk->env);

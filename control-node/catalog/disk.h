@@ -21,5 +21,11 @@ MUST_CHECK bool disk_read(Disk *disk, bool (*take)(void *context, const ObjectCh
 /* Gives the record its number. After a failure nothing of it is stored. */
 MUST_CHECK bool disk_append(Disk *disk, CommitRecord *record, Error *error);
 
+/* Moves every appended record into LMDB. */
+MUST_CHECK bool disk_checkpoint(Disk *disk, Error *error);
+
+/* Copies LMDB's records, as they are at one moment, into a new folder. Any thread may call it at any time. */
+MUST_CHECK bool disk_copy(Disk *disk, const char *folder, Error *error);
+
 /* Makes every record appended so far durable. A failure ends the process, as nobody could say what was committed. */
 void disk_flush(Disk *disk);

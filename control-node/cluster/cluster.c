@@ -71,6 +71,7 @@ static void on_second(void *owner) {
     FOR_EACH_BIT (node, cluster_joined_nodes(cluster))
         if (++cluster->members[node].silent_seconds > MOST_SILENT_SECONDS)
             expel(cluster, node);
+    resizes_notice_ends(cluster);
     pthread_cond_broadcast(&cluster->changed); /* for those who wait out a grace period */
 }
 
@@ -135,6 +136,7 @@ void cluster_stop(Cluster *cluster) {
     dms_free(cluster->dms);
     loop_free(cluster->loop);
     g_queue_clear_full(&cluster->removals, removal_free);
+    g_queue_clear_full(&cluster->resizes, g_free);
     g_free(cluster);
 }
 

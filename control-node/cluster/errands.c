@@ -1,5 +1,6 @@
 /* errands.c: answers the command line. */
 #include "common/base/log.h"
+#include "control-node/catalog/catalog.h"
 #include "control-node/cluster/members.h"
 
 /* A request of the command line that is served in the background. */
@@ -19,11 +20,34 @@ static void await_idle_nodes(Errand *errand) {
     call_answer(errand->link, errand->frame->message, NODE_MESSAGE(_NOT_SET), NULL);
 }
 
+static void count_backups(Cluster *cluster, int change) {
+    pthread_mutex_lock(&cluster->lock);
+    cluster->backups += change;
+    cluster_send_removals(cluster);
+    pthread_mutex_unlock(&cluster->lock);
+}
+
+/* A part is on its nodes before the catalog names it, so data that is copied after the catalog lacks nothing. */
+static void back_up(Errand *errand) {
+    const NodeMessage *request = errand->frame->message;
+    SCOPED_SETTINGS(copy);
+    Error error;
+    settings_init(&copy, request->copy_to);
+    count_backups(errand->cluster, 1);
+    bool ok = catalog_copy(errand->catalog, copy.catalog_folder, &error) &&
+              cluster_ask(errand->cluster, EVERY_DISTRIBUTION,
+                          NODE_MESSAGE(COPY_TO, .copy_to = (char *)copy.data_folder), NULL, &error);
+    count_backups(errand->cluster, -1);
+    call_answer(errand->link, request, NODE_MESSAGE(_NOT_SET), ok ? NULL : &error);
+}
+
 static void run_errand(void *argument) {
     g_autofree Errand *errand = argument;
     Cluster *cluster = errand->cluster;
     if (errand->frame->message->body_case == NODE_MESSAGE__BODY_HOLD)
         await_idle_nodes(errand);
+    else if (errand->frame->message->body_case == NODE_MESSAGE__BODY_COPY_TO)
+        back_up(errand);
     else
         check_parts(cluster, errand->catalog, errand->link, errand->frame->message);
     frame_free(errand->frame);
@@ -70,7 +94,8 @@ void errand_take(Cluster *cluster, Link *link, const Frame *frame) {
         reload(cluster);
     if (kind == NODE_MESSAGE__BODY_RELOAD || kind == NODE_MESSAGE__BODY_ASK_STATUS) {
         answer_status(cluster, link, frame->message);
-    } else if (cluster->catalog && (kind == NODE_MESSAGE__BODY_CHECK || kind == NODE_MESSAGE__BODY_HOLD)) {
+    } else if (cluster->catalog && (kind == NODE_MESSAGE__BODY_CHECK || kind == NODE_MESSAGE__BODY_COPY_TO ||
+                                    kind == NODE_MESSAGE__BODY_HOLD)) {
         Errand errand = {cluster, cluster->catalog, link_ref(link), frame_copy(frame)};
         cluster->holder = kind == NODE_MESSAGE__BODY_HOLD ? link : cluster->holder;
         cluster->errands++;

@@ -34,6 +34,7 @@ struct Cluster {
     atomic_bool closed;
     bool paused;
     GQueue removals;
+    uint32_t backups; /* under way */
     uint32_t errands; /* for the command line, under way */
     Link *holder;     /* the command that is changing the nodes */
     uint32_t users;   /* threads between cluster_enter and cluster_leave */
@@ -41,6 +42,8 @@ struct Cluster {
     /* For small queries, then for large ones. */
     int64_t claimed_bytes[2]; /* of each node's memory, by those that run */
     GQueue queues[2];
+
+    GQueue resizes; /* of Resize, oldest first */
 };
 
 /* Work that needs compute nodes goes between these, and the node count stays as it is meanwhile.
@@ -66,6 +69,9 @@ void removal_free(void *removal);
 
 void errand_take(Cluster *cluster, Link *link, const Frame *frame);
 void errand_link_closed(Cluster *cluster, Link *link);
+
+/* resize.c */
+void resizes_notice_ends(Cluster *cluster);
 
 /* admission.c: queries queue when the nodes' memory is spoken for. */
 

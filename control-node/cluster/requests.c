@@ -73,9 +73,10 @@ void removal_free(void *removal) {
     g_free(removal);
 }
 
-/* Nodes that are about to be stopped might drop an order unread, so none is sent while they are held. */
+/* Nodes that are about to be stopped might drop an order unread, so none is sent while they are held.
+ * Nor is any during a backup, whose catalog may still name the parts. */
 void cluster_send_removals(Cluster *cluster) {
-    for (uint32_t count = cluster->holder ? 0 : cluster->removals.length; count > 0; count--) {
+    for (uint32_t count = cluster->holder || cluster->backups ? 0 : cluster->removals.length; count > 0; count--) {
         Removal *removal = g_queue_pop_head(&cluster->removals);
         FOR_EACH_BIT (node, removal->nodes & cluster->joined)
             link_send(cluster->members[node].link, removal->order->message);

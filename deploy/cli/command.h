@@ -16,7 +16,8 @@ typedef struct {
 } Command;
 
 extern const Command up_command, down_command, status_command, check_command, sql_command, explain_command,
-    load_command, advise_command, bench_command, pause_command, resume_command, scale_command, supervise_command;
+    load_command, advise_command, bench_command, pause_command, resume_command, scale_command, backup_command,
+    restore_command, supervise_command;
 
 /* Both print "sixty: MESSAGE" on standard error. They return EXIT_FAILURE and EXIT_USAGE. */
 int command_failed(const char *format, ...) PRINTF_LIKE(1, 2);

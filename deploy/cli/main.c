@@ -4,10 +4,10 @@
 
 #include "deploy/cli/command.h"
 
-static const Command *const COMMANDS[] = {&up_command,       &down_command,   &status_command, &sql_command,
-                                          &explain_command,  &load_command,   &advise_command, &bench_command,
-                                          &pause_command,    &resume_command, &scale_command,  &check_command,
-                                          &supervise_command};
+static const Command *const COMMANDS[] = {&up_command,      &down_command,   &status_command,   &sql_command,
+                                          &explain_command, &load_command,   &advise_command,   &bench_command,
+                                          &pause_command,   &resume_command, &scale_command,    &backup_command,
+                                          &restore_command, &check_command,  &supervise_command};
 
 static void print_usage(FILE *out) {
     fputs("Usage: sixty COMMAND [--dir FOLDER] [OPTIONS]\n\n", out);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/file.h>
 
@@ -20,49 +19,16 @@ bool processes_lock(const Settings *settings, Error *error) {
     return true;
 }
 
-static char *program_of(uint32_t daemon) {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(self ? self : "");
-    return g_build_filename(folder,
-                            daemon == SUPERVISOR     ? "sixty"
-                            : daemon == CONTROL_NODE ? "sixty-control"
-                                                     : "sixty-compute",
-                            NULL);
-}
-
-/* The child gets a session of its own and none of our descriptors, so no terminal or pipe is tied to it. */
-static int spawn(pid_t *pid, char **arguments, const char *log) {
-    g_auto(GStrv) environment = g_environ_unsetenv(g_get_environ(), "SIXTY_PASSWORD");
-    /* A heap of huge pages takes far fewer faults and address misses. glibc offers this only at start-up. */
-    environment = g_environ_setenv(environment, "GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", false);
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
-    posix_spawn_file_actions_adddup2(&files, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(&files, "/");
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    int status = posix_spawn(pid, arguments[0], &files, &attributes, arguments, environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return status;
-}
-
 pid_t process_start(const Settings *settings, uint32_t daemon, Error *error) {
-    g_autofree char *program = program_of(daemon);
-    g_autofree char *log = daemon_path(settings->log_folder, daemon, "log");
     g_autofree char *number = g_strdup_printf("%u", daemon);
-    char *folder = (char *)settings->folder;
-    char *supervisor[] = {program, "supervise", "--dir", folder, NULL};
-    char *node[] = {program, folder, daemon == CONTROL_NODE ? NULL : number, NULL};
-    pid_t pid;
-    int status = spawn(&pid, daemon == SUPERVISOR ? supervisor : node, log);
-    if (status != 0)
-        error_set(error, ERR_SETUP, "Cannot run %s: %s.", program, g_strerror(status));
-    return status == 0 ? pid : 0;
+    const char *supervisor[] = {"sixty", "supervise", "--dir", settings->folder, NULL};
+    const char *control[] = {"sixty-control", settings->folder, NULL};
+    const char *node[] = {"sixty-compute", settings->folder, number, NULL};
+    return daemon_spawn(settings, daemon,
+                        daemon == SUPERVISOR     ? supervisor
+                        : daemon == CONTROL_NODE ? control
+                                                 : node,
+                        error);
 }
 
 bool processes_run(const Settings *settings) {

@@ -5,7 +5,7 @@
 /* Keeps other commands from starting or stopping this warehouse until this one exits. It waits for them. */
 MUST_CHECK bool processes_lock(const Settings *settings, Error *error);
 
-/* Starts the program that lies beside this one, with its output in its log. Returns its pid, or 0 on an error. */
+/* Returns its pid, or 0 on an error. */
 pid_t process_start(const Settings *settings, uint32_t daemon, Error *error);
 
 /* Whether the control node or any compute node runs. */

@@ -112,7 +112,8 @@ static bool create(Settings *settings, Error *error) {
         return error_set(error, ERR_SETUP, "SIXTY_PASSWORD must be UTF-8 text of %d characters at most.",
                          LONGEST_PASSWORD);
     chmod(settings->folder, 0700);
-    return secrets_create(settings, password && *password ? password : NULL, error) &&
+    g_autofree char *parent = g_path_get_dirname(settings->folder);
+    return flush_path(parent, error) && secrets_create(settings, password && *password ? password : NULL, error) &&
            (flags.key || certificate_create(settings->certificate, settings->key, error)) &&
            settings_save(settings, error);
 }

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import resource
 import signal
-import subprocess
 import unittest
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import ClassVar
 
 import pymssql
 
-from harness.warehouse import SIXTY, Warehouse, rows, wait_until
+from harness.warehouse import Warehouse, rows, wait_until
 
 COUNT = 300_000
 MOVED = "FROM wide a JOIN wide b ON b.body = a.body"
@@ -57,9 +56,7 @@ class TempTables(unittest.TestCase):
 
     def test_they_go_when_the_client_cancels_or_dies(self) -> None:
         for ending in (signal.SIGINT, signal.SIGKILL):
-            command = [str(SIXTY), "sql", "--dir", str(self.warehouse.dir), "-Q", ENDLESS]
-            quiet = subprocess.DEVNULL
-            with subprocess.Popen(command, env=self.warehouse.environment, stdout=quiet, stderr=quiet) as client:
+            with self.warehouse.start("sql", "-Q", ENDLESS) as client:
                 try:
                     wait_until(self.spill_files)
                     self.assertEqual(rows(self.session, "SELECT n FROM wide WHERE n = 5"), [(5,)])

@@ -87,6 +87,11 @@ class Warehouse:
             raise RuntimeError(f"sixty {name} exited {done.returncode}: {done.stderr.strip()}")
         return done.stdout
 
+    def start(self, name: str, *args: str) -> subprocess.Popen[bytes]:
+        """The same for a command that is not waited for. Its output is dropped."""
+        command, quiet = [str(SIXTY), name, "--dir", str(self.dir), *args], subprocess.DEVNULL
+        return subprocess.Popen(command, env=self.environment, stdout=quiet, stderr=quiet)
+
     def status(self) -> dict[str, Any]:
         return dict(json.loads(self.run("status", "--json")))
 
