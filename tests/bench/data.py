@@ -30,7 +30,7 @@ salts = count(1)
 
 def between(low: int, high: int, key: str = "k", salt: int = 0) -> str:
     """A number that depends on the key and on the salt, which by default is a new one."""
-    mixed = f"(({key} * 48271 + {(salt or next(salts)) * 1013904223}) % {PRIME})"
+    mixed = f"(({key} * 48271 + {(salt or next(salts)) * 1013904223 % PRIME}) % {PRIME})"
     return f"({low} + {mixed} * {mixed} % {PRIME} % {high - low + 1})"
 
 

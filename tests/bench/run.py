@@ -38,7 +38,7 @@ def generate(warehouse: Warehouse, folder: Path, scale: float) -> dict[str, Path
         files[table] = folder / f"{table}.csv"
         with files[table].open("w") as file:
             command = [str(SIXTY), "sql", "--dir", str(warehouse.dir), "--format", "csv"]
-            subprocess.run(command, input=query.encode(), stdout=file, check=True)
+            subprocess.run(command, input=query.encode(), stdout=file, env=warehouse.environment, check=True)
     return files
 
 

@@ -44,7 +44,7 @@ class Load(WarehouseTest):
         clean = self.created(CLEAN)
         self.assertEqual(clean[0], "id int, name varchar, price decimal, day date")
         self.assertEqual([row[1] for row in clean[1]], ['Müller, "A"', "two\nlines"])
-        for data in (
+        forms: tuple[str | bytes, ...] = (
             CLEAN.encode("utf-8-sig"),
             CLEAN.encode("utf-16"),
             CLEAN.encode("utf-16-le"),
@@ -54,7 +54,8 @@ class Load(WarehouseTest):
             "sep=;\r\n" + GERMAN,
             "Umsatz, 2024;;;\r\n;;;\r\n" + GERMAN,
             GERMAN.replace(";", "\t").encode("utf-16"),
-        ):
+        )
+        for data in forms:
             self.assertEqual(self.created(data), clean, data)
         self.assertEqual(self.created(CLEAN.encode("cp1252"), "--encoding", "cp1252"), clean)
         self.assertEqual(self.created(CLEAN, name="-"), clean)
