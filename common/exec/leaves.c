@@ -1,6 +1,7 @@
 /* leaves.c: the operators that read tables, temp tables, literal rows, series and files. */
 #include "common/exec/operator.h"
 #include "common/files/csv.h"
+#include "common/files/parquet/parquet.h"
 #include "common/segment/scan.h"
 
 typedef struct {
@@ -117,10 +118,23 @@ static void *open_files(Operator *op, Error *error) {
 }
 static void close_files(void *source) { csv_source_free(source); }
 
+static void *open_parquet(Operator *op, Error *error UNUSED) {
+    return parquet_source_new(op->plan->file, op->context->exprs[op->plan->condition]);
+}
+static void close_parquet(void *source) { parquet_source_free(source); }
+
+static bool read_files(Operator *op, uint32_t distribution, Sink *sink, Error *error) {
+    bool is_parquet = op->plan->file->format == FILE_TYPE__PARQUET;
+    void *source =
+        operator_shared(op, is_parquet ? open_parquet : open_files, is_parquet ? close_parquet : close_files, error);
+    Budget *budget = op->context->budget;
+    return source && (is_parquet ? parquet_read(source, distribution, budget, sink, error)
+                                 : csv_read(source, distribution, budget, sink, error));
+}
+
 static bool run_file(Operator *op, uint32_t distribution, Error *error) {
-    CsvSource *source = operator_shared(op, open_files, close_files, error);
     Emitter emitter = operator_emitter(op);
-    return source && csv_read(source, distribution, op->context->budget, &emitter.sink, error);
+    return read_files(op, distribution, &emitter.sink, error);
 }
 
 const OperatorClass FILE_OPERATOR = {sizeof(Operator), .check = check_file, .run = run_file};

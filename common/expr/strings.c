@@ -3,18 +3,12 @@
 
 #include "common/types/word.h"
 
-static bool budget_allows(const Budget *budget, Uint128 size) {
-    for (; budget; budget = budget->parent)
-        if (size > (Uint128)budget->limit_bytes)
-            return false;
-    return true;
-}
-
 bool string_is_affordable(const Call *call, Uint128 size) {
     enum { UNREMARKABLE_BYTES = 1 << 16 };
     if (size > MOST_STRING_BYTES)
         return error_set(call->error, ERR_TEXT_TOO_LONG, "A value would be longer than %d bytes.", MOST_STRING_BYTES);
-    return size <= UNREMARKABLE_BYTES || budget_allows(call->arena->budget, size + call->arena->held_bytes) ||
+    return size <= UNREMARKABLE_BYTES ||
+           budget_could_hold(call->arena->budget, (uint64_t)size + call->arena->held_bytes) ||
            error_set(call->error, ERR_NO_MEMORY, "There is not enough memory for the results of %s.",
                      expr_function(call->expr)->name);
 }
@@ -27,10 +21,10 @@ bool bind_longest(Binding *binding) {
 
 bool result_is_limited(const Expr *call) { return call->type.length != LENGTH_MAX; }
 
-VECTORIZED static bool bytes_are_ascii(const char *bytes, size_t size) {
+VECTORIZED bool bytes_are_ascii(Text bytes) {
     char seen = 0;
-    for (size_t i = 0; i < size; i++)
-        seen |= bytes[i];
+    for (size_t i = 0; i < bytes.size; i++)
+        seen |= bytes.data[i];
     return !(seen & 0x80);
 }
 
@@ -40,7 +34,7 @@ bool strings_are_plain(const Vector *vector) {
     for (size_t i = 0, run; i < vector->count && !type_is_binary(vector->type); i += run) {
         run = strings_adjacent(texts + i, vector->count - i);
         Text all = text_between(texts[i].data, text_end(texts[i + run - 1]));
-        if (!(all.size < LONG_RUN ? text_is_ascii(all) : bytes_are_ascii(all.data, all.size)))
+        if (!(all.size < LONG_RUN ? text_is_ascii(all) : bytes_are_ascii(all)))
             return false;
     }
     return true;

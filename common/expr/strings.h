@@ -5,6 +5,14 @@
 
 enum { MOST_STRING_BYTES = 1 << 30 };
 
+/* Whether so many bytes are within every limit, whatever else is held. */
+static inline bool budget_could_hold(const Budget *budget, uint64_t size) {
+    for (; budget; budget = budget->parent)
+        if (size > (uint64_t)budget->limit_bytes)
+            return false;
+    return true;
+}
+
 /* Refuses a result that would be too long for a value or for the query's memory. */
 MUST_CHECK bool string_is_affordable(const Call *call, Uint128 size);
 
@@ -36,6 +44,9 @@ static inline size_t strings_adjacent(const Text *texts, size_t count) {
         run++;
     return run;
 }
+
+/* As text_is_ascii, for many bytes. */
+bool bytes_are_ascii(Text bytes);
 
 /* Whether each byte of the flat vector's values is one character. */
 bool strings_are_plain(const Vector *vector);

@@ -1,11 +1,10 @@
 /* rejects.c: see rejects.h. */
 #include "common/files/rejects.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 
+#include "common/types/collation.h"
 #include "common/types/text.h"
 
 enum { COUNT_BYTES = 64 << 10 };
@@ -70,22 +69,17 @@ bool fail_at_row(RejectLog *log, const BadRow *row, Error *error) {
                      row->reason);
 }
 
-static bool cannot_write(const RejectLog *log, Error *error) {
-    return error_set(error, ERR_FILE_UNREADABLE, "Cannot write an error file in '%s': %s.",
-                     log->rejects->plan->reject_folder, g_strerror(errno));
-}
-
 /* Rows are written as UTF-8. A byte order mark says so where the load's ENCODING says otherwise. */
-static bool open_files(RejectLog *log) {
+static bool open_files(RejectLog *log, Error *error) {
     const PlanFile *plan = log->rejects->plan;
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *stem =
         g_strdup_printf("%s/%s_%u_%s", plan->reject_folder, plan->reject_prefix, log->share + 1, id);
     g_autofree char *rows = g_strconcat(stem, ".Row.Txt", NULL), *reasons = g_strconcat(stem, ".Error.Txt", NULL);
-    if (g_mkdir_with_parents(plan->reject_folder, 0777) != 0 || !(log->rows = fopen(rows, "wxe")))
-        return false;
-    log->reasons = fopen(reasons, "wxe");
-    return log->reasons && (plan->encoding == FILE_ENCODING__UTF8 || fputs("\xEF\xBB\xBF", log->rows) >= 0);
+    log->rows = output_open(rows, plan->reject_credential, error);
+    log->reasons = log->rows ? output_open(reasons, plan->reject_credential, error) : NULL;
+    return log->reasons &&
+           (plan->encoding == FILE_ENCODING__UTF8 || output_write(log->rows, TEXT("\xEF\xBB\xBF"), error));
 }
 
 static json_t *json_of_text(const char *text, gssize size) {
@@ -93,22 +87,23 @@ static json_t *json_of_text(const char *text, gssize size) {
     return json_string(valid);
 }
 
-static bool write_row(RejectLog *log, const BadRow *row) {
+static bool write_row(RejectLog *log, const BadRow *row, Error *error) {
     const char *name = column_name(log->rejects->plan, row->field);
     json_t *reason =
         json_pack("{so sI so so so}", "file", json_of_text(row->file->path, -1), "line", (json_int_t)line_of(log, row),
                   "column", name ? json_of_text(name, -1) : json_integer(row->field + 1), "value",
                   json_of_text(row->value.data, (gssize)row->value.size), "reason", json_of_text(row->reason, -1));
-    bool ok = (log->rows || open_files(log)) && fwrite(row->bytes.data, row->bytes.size, 1, log->rows) == 1 &&
-              json_dumpf(reason, log->reasons, 0) == 0 && fputc('\n', log->reasons) != EOF;
+    g_autofree char *line = json_dumps(reason, 0);
     json_decref(reason);
-    return ok;
+    return (log->rows || open_files(log, error)) && output_write(log->rows, row->bytes, error) &&
+           output_write(log->reasons, text_of(line ? line : "{}"), error) &&
+           output_write(log->reasons, TEXT("\n"), error);
 }
 
 bool reject_row(RejectLog *log, const BadRow *row, Error *error) {
     const PlanFile *plan = log->rejects->plan;
-    if (*plan->reject_folder && !write_row(log, row))
-        return cannot_write(log, error);
+    if (*plan->reject_folder && !write_row(log, row, error))
+        return false;
     if (++*log->rejects->count <= plan->most_rejects)
         return true;
     fail_at_row(log, row, error);
@@ -126,7 +121,7 @@ bool reject_log_close(RejectLog *log, Error *error) {
     }
     text_stream_close(log->stream);
     g_free(log->buffer);
-    bool rows_written = !log->rows || fclose(log->rows) == 0;
-    bool reasons_written = !log->reasons || fclose(log->reasons) == 0;
-    return (rows_written && reasons_written) || cannot_write(log, error);
+    bool rows_written = !log->rows || output_finish(log->rows, error);
+    bool reasons_written = !log->reasons || output_finish(log->reasons, error);
+    return rows_written && reasons_written;
 }

@@ -2,8 +2,8 @@
 #pragma once
 #include <glib.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
+#include "common/files/file.h"
 #include "common/files/text_stream.h"
 
 typedef struct {
@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     Rejects *rejects;
     uint32_t share;
-    FILE *rows, *reasons;
+    OutputFile *rows, *reasons;
     LinePlace place;
     TextStream *stream; /* lines are counted only for bad rows, by reading the file again */
     char *buffer;

@@ -1,19 +1,18 @@
-/* text_stream.c: see text_stream.h. Files are read and not mapped, so one that shrinks is an error and not a crash. */
+/* text_stream.c: see text_stream.h.  */
 #include "common/files/text_stream.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib.h>
 #include <iconv.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
+
+#include "common/files/file.h"
 
 enum { STAGE_BYTES = 64 << 10, MARK_BYTES = 4 };
 
 struct TextStream {
     const FileEntry *file;
-    int fd;
+    InputFile *input;
     uint64_t position, mark_size; /* in the file */
     bool zipped, inside_member;
     z_stream inflater;
@@ -30,15 +29,9 @@ static bool cannot_read(const TextStream *stream, const char *reason, Error *err
 }
 
 static bool read_file(TextStream *stream, void *out, size_t room, size_t *size, Error *error) {
-    uint64_t wanted = MIN(room, stream->file->bytes - MIN(stream->position, stream->file->bytes));
-    for (*size = 0; *size < wanted;) {
-        ssize_t got = pread(stream->fd, (char *)out + *size, wanted - *size, (off_t)stream->position);
-        if (got <= 0 && (got == 0 || errno != EINTR))
-            return cannot_read(stream, got ? g_strerror(errno) : "it has become shorter", error);
-        *size += MAX(got, 0);
-        stream->position += MAX(got, 0);
-    }
-    return true;
+    *size = MIN(room, stream->file->bytes - MIN(stream->position, stream->file->bytes));
+    stream->position += *size;
+    return input_read(stream->input, stream->position - *size, *size, out, error);
 }
 
 /* A gzip file is one or more members, and nothing else. */
@@ -111,14 +104,7 @@ static bool find_encoding(TextStream *stream, FileEncoding encoding, Error *erro
 }
 
 static bool start(TextStream *stream, FileEncoding encoding, Error *error) {
-    struct stat status;
     size_t size;
-    if (stream->fd < 0 && errno == ENOENT)
-        return error_set(error, ERR_NO_SUCH_FILE, "The file '%s' does not exist.", stream->file->path);
-    if (stream->fd < 0 || fstat(stream->fd, &status) != 0)
-        return cannot_read(stream, g_strerror(errno), error);
-    if (!S_ISREG(status.st_mode))
-        return cannot_read(stream, "it is not a regular file", error);
     if (!stage(stream, MARK_BYTES, &size, error))
         return false;
     if (staged_starts_with(stream, TEXT("\x1F\x8B"))) {
@@ -135,8 +121,8 @@ static bool start(TextStream *stream, FileEncoding encoding, Error *error) {
 TextStream *text_stream_open(const FileEntry *file, FileEncoding encoding, Error *error) {
     TextStream *stream = memset(g_malloc(sizeof *stream), 0, offsetof(TextStream, staged));
     stream->file = file;
-    stream->fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (start(stream, encoding, error))
+    stream->input = input_open(file, error);
+    if (stream->input && start(stream, encoding, error))
         return stream;
     text_stream_close(stream);
     return NULL;
@@ -145,8 +131,7 @@ TextStream *text_stream_open(const FileEntry *file, FileEncoding encoding, Error
 void text_stream_close(TextStream *stream) {
     if (!stream)
         return;
-    if (stream->fd >= 0)
-        close(stream->fd);
+    input_close(stream->input);
     if (stream->zipped)
         inflateEnd(&stream->inflater);
     if (stream->charset)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "common/files/remote/address.h"
 #include "common/files/upload.h"
 #include "control-node/commands/draft.h"
 #include "control-node/commands/locations.h"
@@ -85,10 +86,12 @@ static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
         return is_one_of(job, option, "ON,OFF,");
     }
     if (strcmp(name, "COMPRESSION") == 0)
-        return is_one_of(job, option, "GZIP,NONE,");
+        return is_one_of(job, option, file->format == FILE_TYPE__PARQUET ? "SNAPPY,GZIP,NONE," : "GZIP,NONE,");
     if (strcmp(name, "IDENTITY_INSERT") == 0)
         return is_one_of(job, option, "ON,OFF,");
-    bool unsupported = (strcmp(name, "FILE_TYPE") == 0 && !names_equal(value, "CSV")) ||
+    if (strcmp(name, "FILE_TYPE") == 0 && names_equal(value, "PARQUET"))
+        file->format = FILE_TYPE__PARQUET;
+    bool unsupported = (strcmp(name, "FILE_TYPE") == 0 && !name_listed(value, "CSV,PARQUET,")) ||
                        (strcmp(name, "AUTO_CREATE_TABLE") == 0 && !names_equal(value, "OFF"));
     return !unsupported || FAIL(job, ERR_NOT_SUPPORTED, "COPY INTO with %s = %s is not supported.", name, value);
 }
@@ -112,10 +115,49 @@ static bool add_uploaded_files(Job *job, const char *location, PlanFile *file, F
     return FAIL(job, ERR_NO_SUCH_FILE, "There is no such upload, or the warehouse cannot reach one of its files.");
 }
 
+/* Leaves `*credential` as it is if the option is absent. */
+static bool read_credential(Job *job, const AstOption *option, FileCredential **credential) {
+    if (!option)
+        return true;
+    const AstOption *identity = ast_option(option->children, "IDENTITY"),
+                    *secret = ast_option(option->children, "SECRET");
+    if (!identity || !identity->value || (secret && !secret->value) || option->children.count != 1U + (secret != NULL))
+        return bad_option(job, option, "(IDENTITY = '...', SECRET = '...')");
+    file_credential__init(*credential = NEW(job->arena, FileCredential));
+    (*credential)->identity = (char *)identity->value;
+    (*credential)->secret = secret ? (char *)secret->value : "";
+    return true;
+}
+
+/* A relative ERRORFILE starts from the container of a source that is a URL. */
+static AstOption placed_option(Job *job, const AstCopy *copy, AstOption option) {
+    Address source;
+    if (strcmp(option.name, "ERRORFILE") == 0 && option.value && !path_is_url(option.value) &&
+        path_is_url(*copy->locations.items) && address_parse(job->arena, *copy->locations.items, &source, &(Error){0}))
+        option.value = address_url(job->arena, &source, option.value + (*option.value == '/'));
+    return option;
+}
+
+static bool apply_options(Job *job, const AstCopy *copy, PlanFile *file) {
+    static const char for_text[] = "FIELDTERMINATOR,ROWTERMINATOR,FIELDQUOTE,FIRSTROW,DATEFORMAT,ENCODING,ERRORFILE,"
+                                   "ERRORFILE_CREDENTIAL,DECIMAL_COMMA,SKIP_EMPTY_ROWS,";
+    const AstOption *type = ast_option(copy->options, "FILE_TYPE");
+    if (type && !apply_option(job, type, file))
+        return false;
+    FOR_EACH (option, copy->options) {
+        if (file->format == FILE_TYPE__PARQUET && name_listed(option->name, for_text))
+            return bad_option(job, option, "left out for Parquet");
+        AstOption placed = placed_option(job, copy, *option);
+        if (!g_str_has_suffix(option->name, "CREDENTIAL") && !apply_option(job, &placed, file))
+            return false;
+    }
+    return true;
+}
+
 static PlanFile *describe_files(Job *job, const AstCopy *copy) {
     static const char known[] = "FILE_TYPE,FIELDTERMINATOR,ROWTERMINATOR,FIELDQUOTE,FIRSTROW,DATEFORMAT,ENCODING,"
                                 "COMPRESSION,IDENTITY_INSERT,MAXERRORS,ERRORFILE,AUTO_CREATE_TABLE,"
-                                "DECIMAL_COMMA,SKIP_EMPTY_ROWS,";
+                                "DECIMAL_COMMA,SKIP_EMPTY_ROWS,CREDENTIAL,ERRORFILE_CREDENTIAL,";
     PlanFile *file = NEW(job->arena, PlanFile);
     plan_file__init(file);
     file->field_terminator = delimiter_of(job->arena, ",");
@@ -124,14 +166,17 @@ static PlanFile *describe_files(Job *job, const AstCopy *copy) {
     file->date_format = (char *)date_order_name(expr_date_order());
     if (!require_known_options(job, copy->options, known, "COPY INTO"))
         return NULL;
-    FOR_EACH (option, copy->options)
-        if (!apply_option(job, option, file))
-            return NULL;
+    FileCredential *credential = NULL;
+    if (!apply_options(job, copy, file) || !read_credential(job, ast_option(copy->options, "CREDENTIAL"), &credential))
+        return NULL;
+    file->reject_credential = credential;
+    if (!read_credential(job, ast_option(copy->options, "ERRORFILE_CREDENTIAL"), &file->reject_credential))
+        return NULL;
     FileEntries entries = {0};
     FOR_EACH (location, copy->locations)
         if (g_str_has_prefix(*location, UPLOAD_SCHEME) ? !add_uploaded_files(job, *location, file, &entries)
                                                        : !location_expand(job->arena, job->context->warehouse->settings,
-                                                                          *location, NULL, &entries, job->error))
+                                                                          *location, credential, &entries, job->error))
             return NULL;
     file->files = entries.items;
     file->n_files = entries.count;

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "common/files/remote/objects.h"
+
 enum { MOST_FILES = 1000000, DEEPEST_FOLDER = 64 };
 
 typedef struct {
@@ -15,6 +17,9 @@ typedef struct {
     const char *pattern; /* for fnmatch, over whole paths; or NULL */
     FileEntries *files;
     Error *error;
+    FileCredential *credential;
+    Address address;    /* of a URL */
+    const char *prefix; /* its key, up to the first * */
 } Search;
 
 static bool is_allowed(const Settings *settings, const char *resolved) {
@@ -51,13 +56,13 @@ static bool unresolved(const Search *search, const char *path) {
     return is_allowed(search->settings, resolved) ? nothing_at(search, path) : outside(search, path);
 }
 
-static bool add_file(const Search *search, const char *resolved, const struct stat *status) {
+static bool add_file(const Search *search, const char *resolved, uint64_t bytes) {
     if (search->files->count == MOST_FILES)
         return error_set(search->error, ERR_NOT_SUPPORTED, "A statement can read at most %d files.", MOST_FILES);
     FileEntry *entry = NEW(search->arena, FileEntry);
     file_entry__init(entry);
     entry->path = arena_printf(search->arena, "%s", resolved);
-    entry->bytes = status->st_size;
+    entry->bytes = bytes;
     LIST_PUSH(search->arena, *search->files, entry);
     return true;
 }
@@ -95,7 +100,7 @@ static bool visit(const Search *search, const char *path, uint32_t depth) {
     if (!is_allowed(search->settings, resolved))
         return outside(search, path);
     if (S_ISREG(status.st_mode))
-        return (!depth && search->pattern) || add_file(search, resolved, &status);
+        return (!depth && search->pattern) || add_file(search, resolved, (uint64_t)status.st_size);
     return depth || !S_ISDIR(status.st_mode) || visit_folder(search, path, depth);
 }
 
@@ -123,9 +128,7 @@ static char *split_pattern(Search *search, const char *location) {
 
 /* NULL on an error. */
 static const char *absolute_location(const Search *search, const char *location) {
-    if (strstr(location, "://"))
-        error_set(search->error, ERR_NOT_SUPPORTED, "A URL is not supported as a location. Give a local path.");
-    else if (!search->settings->files.count || strlen(location) >= PATH_MAX)
+    if (!search->settings->files.count || strlen(location) >= PATH_MAX)
         outside(search, location);
     else if (location[0] != '/')
         return arena_printf(search->arena, "%s/%s", search->settings->files.items[0], location);
@@ -134,11 +137,48 @@ static const char *absolute_location(const Search *search, const char *location)
     return NULL;
 }
 
-bool location_expand(Arena *arena, const Settings *settings, const char *location, FileCredential *credential UNUSED,
+static bool add_object(Search *search, const StoredObject *object) {
+    if (!add_file(search, address_url(search->arena, &search->address, object->key), object->bytes))
+        return false;
+    FileEntry *entry = search->files->items[search->files->count - 1];
+    entry->credential = search->credential;
+    entry->etag = arena_printf(search->arena, "%s", object->etag);
+    return true;
+}
+
+static bool visit_object(void *context, const StoredObject *object) {
+    Search *search = context;
+    g_autofree char *path = g_strconcat("/", object->key, NULL);
+    size_t named = strlen(search->prefix);
+    if (!g_str_has_prefix(path, search->prefix))
+        return true;
+    const char *below = path + named - (search->prefix[named - 1] == '/');
+    bool is_hidden = strstr(below, "/.") || strstr(below, "/_");
+    bool is_wanted = search->pattern ? fnmatch(search->pattern, path, 0) == 0 : !*below || *below == '/';
+    return is_hidden || !is_wanted || add_object(search, object);
+}
+
+/* One object is looked for before the container is listed, which takes more rights. */
+static bool expand_url(Search *search, const char *url) {
+    Address *address = &search->address;
+    if (!address_parse(search->arena, url, address, search->error))
+        return false;
+    search->prefix = split_pattern(search, arena_printf(search->arena, "/%s", address->key));
+    address->key = search->prefix + 1;
+    StoredObject object;
+    if (!search->pattern && !g_str_has_suffix(search->prefix, "/") &&
+        object_find(search->arena, address, search->credential, &object) && object.bytes)
+        return add_object(search, &object);
+    return objects_list(address, search->credential, address->key, visit_object, search, search->error);
+}
+
+bool location_expand(Arena *arena, const Settings *settings, const char *location, FileCredential *credential,
                      FileEntries *files, Error *error) {
-    Search search = {arena, settings, NULL, files, error};
-    location = absolute_location(&search, location);
+    Search search = {arena, settings, NULL, files, error, credential};
     uint32_t before = files->count;
+    if (path_is_url(location))
+        return expand_url(&search, location) && (files->count > before || nothing_at(&search, location));
+    location = absolute_location(&search, location);
     return location && visit(&search, split_pattern(&search, location), 0) &&
            (files->count > before || nothing_at(&search, location));
 }
@@ -146,6 +186,11 @@ bool location_expand(Arena *arena, const Settings *settings, const char *locatio
 char *location_for_output(Arena *arena, const Settings *settings, const char *location, Error *error) {
     Search search = {arena, settings, .error = error};
     char resolved[PATH_MAX];
+    if (path_is_url(location)) {
+        size_t size = strlen(location) - g_str_has_suffix(location, "/");
+        return address_parse(arena, location, &search.address, error) ? arena_string(arena, (Text){location, size})
+                                                                      : NULL;
+    }
     location = absolute_location(&search, location);
     if (!location)
         return NULL;

@@ -1,4 +1,4 @@
-/* locations.h: the files that a location names, inside the folders that --files allows. */
+/* locations.h: the files that a location names, in an object store or inside the folders that --files allows. */
 #pragma once
 #include "common/base/settings.h"
 #include "proto/plan.pb-c.h"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/files/infer.h"
+#include "common/files/parquet/parquet.h"
 #include "common/types/collation.h"
 #include "common/types/parse.h"
 #include "deploy/cli/command.h"
@@ -141,11 +142,39 @@ static const bool *match_columns(Load *load, Error *error) {
     return textual;
 }
 
+/* The first file stands for all. Its names serve as a heading does. */
+static bool inspect_parquet(Load *load, Error *error) {
+    PlanFile *file = &load->file;
+    ParquetDescription description;
+    if (options.separator || options.date_format || options.encoding || options.decimal_mark ||
+        options.skipped_rows >= 0)
+        return error_set(error, ERR_BAD_LOAD_OPTION,
+                         "A Parquet file describes itself. Leave out the options for text.");
+    if (!parquet_describe(load->arena, file->files[0], &description, error))
+        return false;
+    file->format = FILE_TYPE__PARQUET;
+    file->n_columns = description.column_count;
+    file->columns = RAW_ARRAY(load->arena, FileColumn *, file->n_columns);
+    load->sniff.heading = options.lacks_header ? HEADING_ABSENT : HEADING_PRESENT;
+    for (uint32_t i = 0; i < description.column_count; i++) {
+        ParquetColumn column = description.columns[i];
+        if (column.flaw)
+            return error_set(error, ERR_NOT_SUPPORTED, "The column '%s' %s, which is not supported.", column.name,
+                             column.flaw);
+        file->columns[i] = NEW(load->arena, FileColumn);
+        *file->columns[i] = (FileColumn){.type = type_pack(column.type), .name = (char *)column.name};
+        LIST_PUSH(load->arena, load->sniff.names, column.name);
+    }
+    return options.creates || match_columns(load, error);
+}
+
 static bool inspect(Load *load, Error *error) {
     PlanFile *file = &load->file;
     file->files = load->parcel.files.items;
     file->n_files = load->parcel.files.count;
     file->progress_file = load->parcel.progress_file;
+    if (parquet_recognize(file->files[0]))
+        return inspect_parquet(load, error);
     load->sniff.expected = load->columns;
     if (!csv_sniff(load->arena, file, &load->sniff, error))
         return false;
@@ -204,6 +233,10 @@ static void append_copy(Load *load, GString *sql) {
                                i + 1 < load->sniff.names.count ? ", " : ")");
     }
     g_string_append_printf(sql, " FROM '" UPLOAD_SCHEME "%s' WITH (", load->parcel.token);
+    if (file->format == FILE_TYPE__PARQUET) {
+        g_string_append_printf(sql, "FILE_TYPE = 'PARQUET', IDENTITY_INSERT = '%s');", keeps_identity ? "ON" : "OFF");
+        return;
+    }
     append_delimiter(sql, "FIELDTERMINATOR", file->field_terminator);
     append_delimiter(sql, "ROWTERMINATOR", file->row_terminator);
     if (*file->date_format)
@@ -222,7 +255,8 @@ static bool load_files(Load *load, const char *folder) {
     if (!parcel_open(&load->parcel, folder, options.arguments + 1, &error) || !inspect(load, &error))
         return report(load, error.number, error.message);
     parcel_wipe_bar(&load->parcel);
-    describe_layout(load);
+    if (load->file.format != FILE_TYPE__PARQUET)
+        describe_layout(load);
     g_autoptr(GString) sql = g_string_new("SET XACT_ABORT ON; BEGIN TRANSACTION; ");
     if (options.creates)
         append_create(load, sql);

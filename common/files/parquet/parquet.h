@@ -17,6 +17,9 @@ typedef struct {
     uint64_t rows;
 } ParquetDescription;
 
+/* Whether it starts as a Parquet file does. */
+bool parquet_recognize(const FileEntry *file);
+
 /* Reads only the footer. */
 MUST_CHECK bool parquet_describe(Arena *arena, const FileEntry *file, ParquetDescription *description, Error *error);
 
