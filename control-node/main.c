@@ -10,6 +10,7 @@
 #include "control-node/cluster/cluster.h"
 #include "control-node/commands/compactor.h"
 #include "control-node/console/console.h"
+#include "control-node/monitor/monitor.h"
 #include "control-node/session/startup.h"
 #include "control-node/tds/server.h"
 
@@ -50,7 +51,9 @@ static bool run(const Settings *settings, Error *error) {
     if (!warehouse.catalog)
         return false;
     warehouse.cluster = cluster_start(settings, error);
+    warehouse.monitor = monitor_open(settings->folder);
     bool ok = warehouse.cluster && open_door(&warehouse, error);
+    monitor_close(warehouse.monitor);
     catalog_close(warehouse.catalog);
     if (warehouse.cluster)
         cluster_stop(warehouse.cluster);

@@ -48,6 +48,7 @@ Part *part_merge(Arena *arena, Part *const *shares, uint32_t count) {
     part->n_column_ids = shares[0]->n_column_ids;
     part->column_ids = shares[0]->column_ids;
     LIST(InlineGroup *) groups = {0};
+    PieceTallies tallies = {0};
     Text *statistics = RAW_ARRAY(arena, Text, count);
     for (uint32_t i = 0; i < count; i++) {
         part->rows += shares[i]->rows;
@@ -55,16 +56,59 @@ Part *part_merge(Arena *arena, Part *const *shares, uint32_t count) {
         part->stored_in |= shares[i]->stored_in;
         for (size_t j = 0; j < shares[i]->n_inline_groups; j++)
             LIST_PUSH(arena, groups, shares[i]->inline_groups[j]);
+        for (size_t j = 0; j < shares[i]->n_tallies; j++)
+            LIST_PUSH(arena, tallies, shares[i]->tallies[j]);
         statistics[i] = (Text){(const char *)shares[i]->statistics.data, shares[i]->statistics.len};
     }
     part->n_inline_groups = groups.count;
     part->inline_groups = groups.items;
+    part->n_tallies = tallies.count;
+    part->tallies = tallies.items;
     merge_deletions(arena, part, shares, count);
     if (part->stored_in) {
         Text merged = statistics_merge(arena, statistics, count);
         part->statistics = (ProtobufCBinaryData){merged.size, (uint8_t *)merged.data};
     }
     return part;
+}
+
+static PieceTally *tally_for(Arena *arena, PieceTallies *tallies, uint32_t distribution, uint64_t deleted_from) {
+    for (uint32_t i = tallies->count; i-- && tallies->items[i]->distribution == distribution;)
+        if (tallies->items[i]->deleted_from == deleted_from)
+            return tallies->items[i];
+    PieceTally *tally = NEW(arena, PieceTally);
+    piece_tally__init(tally);
+    tally->distribution = distribution;
+    tally->deleted_from = deleted_from;
+    LIST_PUSH(arena, *tallies, tally);
+    return tally;
+}
+
+void piece_tally(Arena *arena, PieceTallies *tallies, uint32_t distribution, Text record, bool deletes) {
+    SCOPED_ARENA(scratch);
+    Error ignored;
+    RowGroup group;
+    MarksList marks = {0};
+    PieceTally *tally = NULL;
+    if (!deletes && row_group_open(record, &scratch, &group, &ignored))
+        (tally = tally_for(arena, tallies, distribution, 0))->rows += group.rows;
+    if (deletes && marks_read(record, &scratch, &marks, &ignored))
+        FOR_EACH (item, marks)
+            (tally = tally_for(arena, tallies, distribution, item->part_id))->rows += item->rows;
+    if (tally)
+        tally->bytes += record.size;
+}
+
+PieceTallies part_tallies(Arena *arena, const Part *part) {
+    PieceTallies own = {0};
+    for (size_t i = 0; i < part->n_inline_groups; i++) {
+        const InlineGroup *group = part->inline_groups[i];
+        piece_tally(arena, &own, group->distribution, (Text){(const char *)group->data.data, group->data.len},
+                    part_is_deletion(part));
+    }
+    for (size_t i = 0; i < part->n_tallies; i++)
+        LIST_PUSH(arena, own, part->tallies[i]);
+    return own;
 }
 
 static int compare_ids(const void *a, const void *b) {

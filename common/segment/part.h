@@ -1,6 +1,6 @@
 /* part.h: what a Part record tells, and how the nodes' shares become one. */
 #pragma once
-#include "common/base/arena.h"
+#include "common/base/list.h"
 #include "proto/part.pb-c.h"
 
 static inline bool part_is_deletion(const Part *part) { return part->n_deletions > 0; }
@@ -10,6 +10,14 @@ bool part_find_column(const Part *part, uint32_t column_id, uint32_t *position);
 
 /* Joins the shares, one or more, that the nodes wrote of one part. The result is in `arena` and borrows from them. */
 Part *part_merge(Arena *arena, Part *const *shares, uint32_t count);
+
+typedef LIST(PieceTally *) PieceTallies;
+
+/* Counts one record of a piece: a packed row group, or deletion marks. */
+void piece_tally(Arena *arena, PieceTallies *tallies, uint32_t distribution, Text record, bool deletes);
+
+/* Of its stored pieces and its inline ones. */
+PieceTallies part_tallies(Arena *arena, const Part *part);
 
 /* One inline part, with no id yet, that deletes what these inline ones do from the parts with `live_ids`, which rise.
  * NULL if one of them is damaged. */

@@ -1,6 +1,7 @@
 /* write.c: writes this node's share of a part. Workers encode, and hand bundles of records to the disk threads, so
  * encoding and flushing overlap. Small pieces are held back, in case the whole share is small enough to go inline. */
 #include "common/segment/marks.h"
+#include "common/segment/part.h"
 #include "common/segment/statistics.h"
 #include "common/types/row_id.h"
 #include "compute-node/storage/piece.h"
@@ -29,6 +30,8 @@ struct PartSink {
     uint32_t distribution, record_count;
     Bundle *bundle;
     uint64_t rows, bytes;
+    Arena tally_arena;
+    PieceTallies tallies;
     GroupBuilder *group; /* these two for an INSERT */
     StatisticsBuilder *statistics;
     MarksBuilder *marks;    /* and these for a DELETE */
@@ -118,6 +121,7 @@ static void add_record(PartSink *sink, Text value) {
     RecordName name = {sink->writer->write->part_id, sink->distribution, sink->record_count++};
     bundle_add(current_bundle(sink), (Record){name, value});
     sink->bytes += value.size;
+    piece_tally(&sink->tally_arena, &sink->tallies, sink->distribution, value, sink->writer->deletes);
 }
 
 /* Statistics are taken from the collected columns, where text is already in dictionaries. */
@@ -169,6 +173,7 @@ static void sink_free(void *pointer) {
     group_builder_free(sink->group);
     statistics_builder_free(sink->statistics);
     marks_builder_free(sink->marks);
+    arena_free(&sink->tally_arena);
     g_free(sink->deleted_rows);
     g_free(sink);
 }
@@ -290,11 +295,17 @@ Part *part_writer_finish(PartWriter *writer, Arena *arena, Error *error) {
     part__init(part);
     part->id = writer->write->part_id;
     part->stored_in = writer->stored_in;
+    PieceTallies tallies = {0};
     for (guint i = 0; i < writer->sinks->len; i++) {
         const PartSink *sink = writer->sinks->pdata[i];
         part->rows += sink->rows;
         part->bytes += sink->bytes;
+        FOR_EACH (tally, sink->tallies)
+            if (part->stored_in >> (*tally)->distribution & 1)
+                LIST_PUSH(arena, tallies, arena_copy(arena, *tally, sizeof **tally));
     }
+    part->tallies = tallies.items;
+    part->n_tallies = tallies.count;
     describe_inline_groups(writer, part, arena);
     (writer->deletes ? describe_deletions : describe_columns)(writer, part, arena);
     return jobs_wait(&writer->jobs, 0, error) ? part : NULL;

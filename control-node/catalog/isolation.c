@@ -159,3 +159,11 @@ bool transaction_lock_name(Transaction *transaction, uint32_t parent_id, const c
     return !parent_id || transaction_get(transaction, parent_id) ||
            error_set(error, ERR_NO_SUCH_SCHEMA, "The schema or database for '%s' has been dropped.", name);
 }
+
+void transaction_set_session(Transaction *transaction, uint64_t session) {
+    lock_owner_set_session(transaction->locks, session);
+}
+
+LockList transaction_all_locks(Transaction *transaction, Arena *arena) {
+    return locks_list(transaction->catalog->locks, arena);
+}

@@ -16,6 +16,8 @@ typedef struct {
     GList link; /* in the resource's queue */
     GQueue *queue;
     uint32_t held, wanted; /* sets of LockMode */
+    int64_t asked_at, granted_at;
+    char *name;
 } Claim;
 
 struct LockOwner {
@@ -24,6 +26,7 @@ struct LockOwner {
     GPtrArray *claims;
     Claim *waiting;
     GCond wake;
+    uint64_t session;
     uint64_t search; /* the last one for a cycle that came by */
 };
 
@@ -121,6 +124,7 @@ static void drop_last_claim(LockOwner *owner) {
         wake_unblocked(claim->queue);
     else
         g_hash_table_remove(owner->locks->resources, GSIZE_TO_POINTER(claim->resource));
+    g_free(claim->name);
     g_free(claim);
 }
 
@@ -155,10 +159,14 @@ bool lock_acquire(LockOwner *owner, LockRequest request, bool *is_new, Error *er
     if (!*is_new)
         return true;
     claim->wanted = request.mode;
+    claim->asked_at = g_get_real_time();
+    if (!claim->name)
+        claim->name = g_strdup(request.name);
     owner->waiting = claim;
     bool granted = wait_for_turn(claim, request, error);
     owner->waiting = NULL;
     claim->wanted = 0;
+    claim->granted_at = g_get_real_time();
     if (granted)
         claim->held |= request.mode;
     else if (claim->held)
@@ -175,4 +183,29 @@ void lock_release_all(LockOwner *owner) {
     while (owner->claims->len)
         drop_last_claim(owner);
     g_mutex_unlock(&owner->locks->mutex);
+}
+
+void lock_owner_set_session(LockOwner *owner, uint64_t session) { owner->session = session; }
+
+LockList locks_list(Locks *locks, Arena *arena) {
+    g_autoptr(GMutexLocker) guard = g_mutex_locker_new(&locks->mutex);
+    LockList list = {0};
+    GHashTableIter resources;
+    g_hash_table_iter_init(&resources, locks->resources);
+    for (void *queue; g_hash_table_iter_next(&resources, NULL, &queue);)
+        for (const GList *link = ((GQueue *)queue)->head; link; link = link->next) {
+            const Claim *claim = link->data;
+            ListedLock lock = {claim->owner->session,
+                               claim->resource <= UINT32_MAX ? claim->resource : 0,
+                               arena_printf(arena, "%s", claim->name),
+                               claim->held,
+                               MIN(claim->asked_at, claim->granted_at),
+                               claim->granted_at};
+            if (claim->held)
+                LIST_PUSH(arena, list, lock);
+            if (claim->wanted)
+                LIST_PUSH(arena, list,
+                          (ListedLock){lock.session, lock.object_id, lock.name, claim->wanted, claim->asked_at});
+        }
+    return list;
 }

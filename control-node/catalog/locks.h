@@ -23,3 +23,8 @@ typedef struct {
 /* `*is_new` is whether the owner did not have that mode before. Whoever would close a cycle gets ERR_DEADLOCK. */
 MUST_CHECK bool lock_acquire(LockOwner *owner, LockRequest request, bool *is_new, Error *error);
 void lock_release_all(LockOwner *owner);
+
+void lock_owner_set_session(LockOwner *owner, uint64_t session);
+
+/* A resource that fits 32 bits counts as an object. */
+LockList locks_list(Locks *locks, Arena *arena);

@@ -23,7 +23,9 @@ const char *name_quoted(Arena *arena, const char *name) {
     return quoted;
 }
 
-int64_t object_time_now(void) {
-    int64_t ticks = g_get_real_time() * 10, time = ticks % TICKS_PER_DAY;
+int64_t object_time_now(void) { return datetime_of_unix_time(g_get_real_time()); }
+
+int64_t datetime_of_unix_time(int64_t microseconds) {
+    int64_t ticks = microseconds * 10, time = ticks % TICKS_PER_DAY;
     return DAY_1970 * TICKS_PER_DAY + ticks - time + ticks_from_300ths(ticks_to_300ths(time));
 }

@@ -95,6 +95,7 @@ static inline bool name_is_local(const char *name) { return name[0] == '@' || (n
 
 /* The present, for `created` and `modified`. */
 int64_t object_time_now(void);
+int64_t datetime_of_unix_time(int64_t microseconds);
 
 /* [name], with any ] doubled. */
 const char *name_quoted(Arena *arena, const char *name);

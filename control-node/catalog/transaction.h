@@ -100,6 +100,21 @@ MUST_CHECK bool transaction_resolve_locked(Transaction *transaction, ObjectName 
  * this returns true, once, if something that the statement looked up had changed by the time it got a lock. */
 bool transaction_must_rebind(Transaction *transaction);
 
+/* Names the session in ListedLock. */
+void transaction_set_session(Transaction *transaction, uint64_t session);
+
+typedef struct {
+    uint64_t session;
+    uint32_t object_id; /* 0 for a lock on a name */
+    const char *name;
+    uint32_t modes;               /* a set of LockMode */
+    int64_t asked_at, granted_at; /* microseconds since 1970; the latter is 0 while it waits */
+} ListedLock;
+typedef LIST(ListedLock) LockList;
+
+/* What every transaction holds or waits for. */
+LockList transaction_all_locks(Transaction *transaction, Arena *arena);
+
 /* Takes the next `count` numbers of a sequence or of a table's IDENTITY, as values of `object->numbering.type`.
  * They are never given again, even after a rollback. */
 MUST_CHECK bool transaction_take_numbers(Transaction *transaction, const Object *object, uint32_t count, Value *values,

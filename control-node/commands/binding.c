@@ -55,7 +55,8 @@ static bool find(BindCatalog *catalog, BindName name, Access access, const BindO
         return false;
     if (object)
         LIST_PUSH(context->arena, binding->found, object);
-    *bound = object ? bind_object_of(context, object) : sysviews_read(context->transaction, context->arena, name);
+    *bound = object ? bind_object_of(context, object)
+                    : sysviews_read(context->warehouse, context->transaction, context->arena, name);
     return true;
 }
 

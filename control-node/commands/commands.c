@@ -63,13 +63,18 @@ bool command_run_query(CommandContext *context, Query *query, Sink *client, Erro
     return job_run(&job, query, client, NULL);
 }
 
+static bool drop_rows(UNUSED Sink *sink, UNUSED Batch *batch, UNUSED Error *error) { return true; }
+
 static bool explain(Job *job) {
     const AstStatement *statement = job->statement;
     if (statement->kind == AST_SELECT && !statement->select.into.name) {
         BoundSelect bound;
-        return bind_select(&job_binding(job)->context, statement->select.query, statement->options, &bound,
-                           job->error) &&
-               job_run(job, bound.query, NULL, NULL);
+        do {
+            if (!bind_select(&job_binding(job)->context, statement->select.query, statement->options, &bound,
+                             job->error))
+                return false;
+        } while (transaction_must_rebind(job->transaction));
+        return job_run(job, bound.query, &(Sink){drop_rows}, NULL);
     }
     bool executes = statement->kind == AST_INSERT && (statement->write->execute || statement->write->is_bulk);
     if (executes || !(handlers[statement->kind].counts_rows || is_ctas(statement)))
@@ -78,11 +83,21 @@ static bool explain(Job *job) {
     return handlers[statement->kind].run(job);
 }
 
+/* An inner statement that is undone takes away what was written, and the table which a CTAS defines. */
+static const char *explain_and_undo(Job job) {
+    transaction_statement_begin(job.transaction);
+    bool explained = explain(&job);
+    return !transaction_statement_end(job.transaction, false, job.error) && explained ? job.explanation : NULL;
+}
+
 const char *command_explain(CommandContext *context, const AstStatement *statement, Error *error) {
     Job job = job_of(context, statement, error);
     job.explaining = true;
-    /* An inner statement that is undone takes away the table which a CTAS defines. */
-    transaction_statement_begin(context->transaction);
-    bool explained = explain(&job);
-    return !transaction_statement_end(context->transaction, false, error) && explained ? job.explanation : NULL;
+    return explain_and_undo(job);
+}
+
+const char *command_analyze(CommandContext *context, const AstStatement *statement, Error *error) {
+    Job job = job_of(context, statement, error);
+    job.analyzing = true;
+    return explain_and_undo(job);
 }

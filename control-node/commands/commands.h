@@ -4,6 +4,7 @@
 #include "common/expr/evaluate.h"
 #include "control-node/binder/binder.h"
 #include "control-node/catalog/transaction.h"
+#include "control-node/monitor/monitor.h"
 #include "control-node/session/bulk_copy.h"
 
 /* What one statement needs of its session. It must stay in place while what was bound with it is in use. */
@@ -20,6 +21,7 @@ struct CommandContext {
     uint32_t identity_insert_table; /* the id of the table for which SET IDENTITY_INSERT is on, or 0 */
     BulkSource *bulk_source;        /* for INSERT BULK, which without it only checks its names */
     uint64_t rejected_rows;         /* out, from command_run: the bad rows that a load passed over */
+    Activity *activity;             /* records the plans that run; may be NULL */
     bool truncates;                 /* SET ANSI_WARNINGS OFF */
     const char *own_schema;         /* a routine's, where a name without one is sought first; NULL for dbo */
     const BindObject *nested_rows;  /* what the name AST_NESTED_ROWS stands for */
@@ -57,6 +59,9 @@ MUST_CHECK bool command_insert_from(CommandContext *context, const AstStatement 
 
 /* The <dsql_query> XML of a SELECT, a write or a CTAS, which is not run and changes nothing. NULL on an error. */
 const char *command_explain(CommandContext *context, const AstStatement *statement, Error *error);
+
+/* The same with what each step really did. The statement is run, its rows are dropped, and its changes are undone. */
+const char *command_analyze(CommandContext *context, const AstStatement *statement, Error *error);
 
 /* Makes the table variable `name` in the innermost scope, unless it is there already. */
 MUST_CHECK bool command_declare_table(CommandContext *context, const char *name, const AstTableDefinition *definition,

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t rows;                 /* out: how many it wrote */
     uint64_t rejected_rows;        /* out: how many rows of files it passed over */
     bool explaining;               /* it takes no lock, and instead of running a plan sets `explanation` */
+    bool analyzing;                /* it sets `explanation` after it has run its first plan */
     const char *explanation;
 } Job;
 

@@ -35,7 +35,8 @@ static bool adopt_parts(Job *job, const Query *query, Part **written) {
 
 bool job_run(Job *job, Query *query, Sink *client, Part ***written) {
     Cluster *cluster = job->context->warehouse->cluster;
-    PlanOptions options = {cluster_node_count(cluster), job->explaining, cluster_node_memory(cluster)};
+    PlanOptions options = {cluster_node_count(cluster), job->explaining || job->analyzing,
+                           cluster_node_memory(cluster)};
     FOR_EACH (target, query->targets)
         if (target->kind != TARGET_CLIENT && !job->explaining)
             target->part_id = transaction_reserve_part(job->transaction);
@@ -43,14 +44,19 @@ bool job_run(Job *job, Query *query, Sink *client, Part ***written) {
     if (!plan)
         return false;
     if (job->explaining)
-        return (job->explanation = explain_xml(job->arena, plan, job->statement->text, options.node_count, job->error));
+        return (job->explanation =
+                    explain_xml(job->arena, plan, job->statement->text, options.node_count, NULL, job->error));
     Dispatch dispatch = {.plan = plan,
                          .client = client,
                          .host = job->context->host,
                          .cancelled = job->context->cancelled,
                          .arena = job->arena,
                          .written = NEW_ARRAY(job->arena, Part *, query->targets.count)};
-    if (!dispatch_run(cluster, &dispatch, job->error))
+    if (!activity_dispatch(job->context->activity, cluster, &dispatch, job->error))
+        return false;
+    if (job->analyzing && !job->explanation &&
+        !(job->explanation =
+              explain_xml(job->arena, plan, job->statement->text, options.node_count, dispatch.measures, job->error)))
         return false;
     job->rejected_rows += dispatch.rejected_rows;
     if (!written)
@@ -151,7 +157,7 @@ static bool count_and_pass(Sink *sink, Batch *batch, Error *error) {
 bool apply_write(Job *job, const BoundWrite *write) {
     ValueSink count = {{keep_value}, job->arena, {.integer = 0}};
     CountingSink client = {{count_and_pass}, &count.sink};
-    if (write->result.columns.count && !job->explaining)
+    if (write->result.columns.count && !job->explaining && !job->analyzing)
         client.next = job->context->open_result(job->context, &write->result);
     Part **written = NULL;
     if (is_small_insert(write->query) ? !run_small_insert(job, write->query, &written)

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <libxml/chvalid.h>
 #include <libxml/xmlwriter.h>
+#include <math.h>
 
 #include "common/expr/wire.h"
 #include "common/types/collation.h"
@@ -13,8 +14,10 @@
 typedef struct {
     SqlWriter sql;
     Arena *arena;
-    xmlTextWriter *xml;
+    xmlTextWriter *xml; /* NULL when only the operations are wanted: libxml2 then writes nothing */
+    StepMeasure *const *measures;
     double cost_so_far;
+    ExplainedOperations operations;
 } Explainer;
 
 static void begin(Explainer *explainer, const char *name) { xmlTextWriterStartElement(explainer->xml, BAD_CAST name); }
@@ -36,6 +39,8 @@ static void number(Explainer *explainer, const char *name, double value) {
 
 /* XML 1.0 has no way to write most control characters, even escaped. */
 static void content(Explainer *explainer, Text text) {
+    if (!explainer->xml)
+        return;
     g_autofree char *valid = g_utf8_make_valid(text.data, (gssize)text.size);
     g_autoptr(GString) allowed = g_string_new("");
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
@@ -51,7 +56,8 @@ static void element(Explainer *explainer, const char *name, const char *text) {
     end(explainer);
 }
 
-static void begin_operation(Explainer *explainer, const char *type) {
+static void begin_operation(Explainer *explainer, const char *type, const char *place, const char *sql) {
+    LIST_PUSH(explainer->arena, explainer->operations, (ExplainedOperation){type, place, sql, -1});
     begin(explainer, "dsql_operation");
     attribute(explainer, "operation_type", type);
 }
@@ -91,14 +97,54 @@ static void location(Explainer *explainer, const char *distribution) {
     end(explainer);
 }
 
+/* The fullest distribution's rows over the mean: 1 when they are even, and 60 when one has them all. */
+static double skew_of(const uint64_t *rows, size_t count) {
+    uint64_t total = 0, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += rows[i];
+        most = MAX(most, rows[i]);
+    }
+    return total ? round((double)most * (double)count / (double)total * 100) / 100 : 1;
+}
+
+static void actual(Explainer *explainer, const StepMeasure *measure, const StepMeasure *result) {
+    begin(explainer, "actual");
+    number(explainer, "rows", (double)result->rows);
+    number(explainer, "bytes", (double)measure->bytes);
+    number(explainer, "elapsed_ms", (double)(MAX(result->end_us, measure->start_us) - measure->start_us) / 1000);
+    number(explainer, "spilled_bytes",
+           (double)(measure->spilled_bytes + (result == measure ? 0 : result->spilled_bytes)));
+    if (measure->n_received || measure->n_produced)
+        number(explainer, "skew",
+               measure->n_received ? skew_of(measure->received, measure->n_received)
+                                   : skew_of(measure->produced, measure->n_produced));
+    end(explainer);
+}
+
+static uint32_t index_of(const Explainer *explainer, const PlanStep *step) {
+    uint32_t index = 0;
+    while (explainer->sql.plan->steps[index] != step)
+        index++;
+    return index;
+}
+
+/* Ends what is said of an operation that runs a step. */
 static void operators(Explainer *explainer, const PlanStep *step) {
-    element(explainer, "operators", explain_operators(&explainer->sql, step));
+    ExplainedOperation *operation = &explainer->operations.items[explainer->operations.count - 1];
+    operation->result_step = index_of(explainer, step);
+    if (step->destination == DESTINATION__CLIENT && explainer->sql.inlined)
+        step = explainer->sql.inlined;
+    operation->step = (int32_t)index_of(explainer, step);
+    if (explainer->measures)
+        actual(explainer, explainer->measures[operation->step], explainer->measures[operation->result_step]);
+    if (explainer->xml)
+        element(explainer, "operators", explain_operators(&explainer->sql, step));
 }
 
 /* `step` is NULL for a statement that only creates or drops a table. */
 static void on_operation(Explainer *explainer, const char *distribution, bool permanent, const char *statement,
                          const PlanStep *step) {
-    begin_operation(explainer, "ON");
+    begin_operation(explainer, "ON", distribution, statement);
     begin(explainer, "location");
     attribute(explainer, "permanent", permanent ? "true" : "false");
     attribute(explainer, "distribution", distribution);
@@ -132,7 +178,7 @@ static void create_temp_table(Explainer *explainer, const PlanStep *step, const 
         g_autofree char *type = g_ascii_strup(type_spelling(arena, type_unpack(root->types[i])), -1);
         columns[i] = arena_printf(arena, "%s %s", explain_bracket(arena, columns[i]), type);
     }
-    begin_operation(explainer, "RND_ID");
+    begin_operation(explainer, "RND_ID", "Control", table);
     element(explainer, "identifier", table);
     end(explainer);
     on_operation(explainer, where_its_table_lies(step), false,
@@ -167,11 +213,12 @@ static void move_operation(Explainer *explainer, const PlanStep *step, const cha
     };
     bool is_gather = step->destination == DESTINATION__GATHER;
     const char *usual_place = step->destination == DESTINATION__TRIM ? "AllComputeNodes" : "AllDistributions";
-    begin_operation(explainer, types[step->destination]);
+    const char *select = explain_select(&explainer->sql, step);
+    begin_operation(explainer, types[step->destination], where_it_runs(step), select);
     move_cost(explainer, step);
     if (is_gather || strcmp(where_it_runs(step), usual_place) != 0)
         location(explainer, where_it_runs(step));
-    element(explainer, "source_statement", explain_select(&explainer->sql, step));
+    element(explainer, "source_statement", select);
     if (is_gather)
         element(explainer, "destination", "Control");
     element(explainer, "destination_table", explain_bracket(explainer->arena, table));
@@ -186,10 +233,12 @@ static void move_operation(Explainer *explainer, const PlanStep *step, const cha
 }
 
 static void return_operation(Explainer *explainer, const PlanStep *step) {
-    begin_operation(explainer, "RETURN");
-    location(explainer, where_it_runs(explainer->sql.inlined ? explainer->sql.inlined : step));
-    element(explainer, "select", explain_select(&explainer->sql, step));
-    operators(explainer, explainer->sql.inlined ? explainer->sql.inlined : step);
+    const char *place = where_it_runs(explainer->sql.inlined ? explainer->sql.inlined : step),
+               *select = explain_select(&explainer->sql, step);
+    begin_operation(explainer, "RETURN", place, select);
+    location(explainer, place);
+    element(explainer, "select", select);
+    operators(explainer, step);
     end(explainer);
 }
 
@@ -269,13 +318,23 @@ static const PlanStep *find_returned_gather(const Plan *plan) {
     return NULL;
 }
 
-const char *explain_xml(Arena *arena, const Plan *plan, Text statement, uint32_t node_count, Error *error) {
+ExplainedOperations explain_operations(Arena *arena, const Plan *plan) {
+    Error ignored;
+    Explainer explainer = {{arena, plan, exprs_from_plan(arena, plan, &ignored), find_returned_gather(plan)}, arena};
+    if (explainer.sql.exprs)
+        all_operations(&explainer);
+    return explainer.operations;
+}
+
+const char *explain_xml(Arena *arena, const Plan *plan, Text statement, uint32_t node_count,
+                        StepMeasure *const *measures, Error *error) {
     const Expr **exprs = exprs_from_plan(arena, plan, error);
     if (!exprs)
         return NULL;
     xmlBuffer *buffer = xmlBufferCreate();
     xmlBufferSetAllocationScheme(buffer, XML_BUFFER_ALLOC_DOUBLEIT);
-    Explainer explainer = {{arena, plan, exprs, find_returned_gather(plan)}, arena, xmlNewTextWriterMemory(buffer, 0)};
+    Explainer explainer = {
+        {arena, plan, exprs, find_returned_gather(plan)}, arena, xmlNewTextWriterMemory(buffer, 0), measures};
     xmlTextWriterSetIndent(explainer.xml, true);
     xmlTextWriterSetIndentString(explainer.xml, BAD_CAST "  ");
     xmlTextWriterWriteRaw(explainer.xml, BAD_CAST "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n");

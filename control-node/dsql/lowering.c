@@ -18,7 +18,7 @@ PlanOperator *add_operator(Lowering *lowering, OperatorKind kind, const Path *pa
     op->types = RAW_ARRAY(arena, uint64_t, op->n_types = layout.count);
     for (uint32_t i = 0; i < layout.count; i++)
         op->types[i] = type_pack(query_type(lowering->query, layout.items[i]));
-    op->column_names = RAW_ARRAY(arena, char *, op->n_column_names = lowering->options.explaining ? layout.count : 0);
+    op->column_names = RAW_ARRAY(arena, char *, op->n_column_names = layout.count);
     for (uint32_t i = 0; i < op->n_column_names; i++)
         op->column_names[i] = column_name(lowering, layout.items[i]);
     *output = (Stream){lowering->operators.count, layout};

@@ -17,7 +17,7 @@ static PlanScan *add_scan(Lowering *lowering, OperatorKind kind, const Path *pat
         ScanColumn *column = scan->columns[i] = NEW_MESSAGE(lowering, ScanColumn, SCAN_COLUMN__INIT);
         column->id = column_position(offered, read->items[i]);
         column->type = type_pack(info->type);
-        if (lowering->options.explaining && info->name)
+        if (info->name)
             column->name = (char *)info->name;
     }
     return scan;
@@ -45,6 +45,7 @@ static Stream lower_table(Lowering *lowering, const Path *path, ColumnSet needed
     for (uint32_t i = 0; i < table->parts.count; i++) {
         scan->parts[i] = arena_copy(arena, table->parts.items[i], sizeof(Part));
         scan->parts[i]->statistics = (ProtobufCBinaryData){0};
+        scan->parts[i]->n_tallies = 0;
     }
     return output;
 }

@@ -4,7 +4,7 @@
 
 typedef struct {
     uint32_t node_count;
-    bool explaining;      /* also name the columns */
+    bool explaining;      /* also say why each move is there */
     int64_t memory_bytes; /* of each node; 0 for plenty */
 } PlanOptions;
 

@@ -77,7 +77,7 @@ typedef enum {
     AST_RENAME_OBJECT,     /* object: name, column if it renames one, target */
     AST_DROP,              /* drop */
 
-    AST_EXPLAIN,      /* inner */
+    AST_EXPLAIN,      /* inner, options (ANALYZE) */
     AST_USE,          /* name */
     AST_SET_OPTION,   /* option */
     AST_DECLARE,      /* variables */
@@ -98,6 +98,7 @@ typedef enum {
     AST_TRY,       /* body: two blocks */
     AST_EXECUTE,   /* execute */
     AST_DBCC,      /* name, args, options */
+    AST_KILL,      /* args[0] */
 
     AST_BEGIN_TRANSACTION, /* args[0] is the name, if any, for these four */
     AST_COMMIT,

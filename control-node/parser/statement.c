@@ -50,6 +50,7 @@ static const StatementForm forms[] = {
     {"USE", AST_USE, read_use},
     {"EXPLAIN", AST_EXPLAIN, read_explain},
     {"DBCC", AST_DBCC, read_dbcc},
+    {"KILL", AST_KILL, read_one_value},
     {"CHECKPOINT", AST_BLOCK, read_checkpoint},
     {"COPY INTO", AST_COPY, read_copy},
     {"TRUNCATE TABLE", AST_TRUNCATE, read_truncate},
@@ -128,7 +129,7 @@ static const Refusal refused_statements[] = {
     {"BULK INSERT", "BULK INSERT"},
     {"BACKUP", "BACKUP"},
     {"RESTORE", "RESTORE"},
-    {"KILL", "KILL"},
+
     {"SHUTDOWN", "SHUTDOWN"},
     {"RECONFIGURE", "RECONFIGURE"},
     {"USE FEDERATION", "federations"},
@@ -200,6 +201,8 @@ static void read_with(Parser *p, AstStatement *statement) {
 
 static void read_explain(Parser *p, AstStatement *statement) {
     accept(p, "WITH_RECOMMENDATIONS");
+    if (accept(p, "ANALYZE"))
+        LIST_PUSH(p->arena, statement->options, (AstOption){"ANALYZE"});
     statement->inner = read_statement(p);
     const AstStatement *inner = statement->inner;
     if (inner->kind > AST_COPY && !(inner->kind == AST_CREATE_TABLE && inner->table->query))

@@ -69,7 +69,9 @@ static Value cursor_rows(Call *call) { return integer_value(call->session->curso
 static Value nest_level(Call *call) { return integer_value(call->frame->level); }
 static Value routine_id(Call *call) { return integer_value(call->frame->object_id); }
 static Value process_id(Call *call) { return integer_value(call->session->id); }
-static Value session_name(Call *call) { return string_value(arena_printf(call->arena, "SID%u", call->session->id)); }
+static Value session_name(Call *call) {
+    return string_value(arena_printf(call->arena, "SID%" G_GUINT64_FORMAT, activity_session(call->session->activity)));
+}
 static Value lock_timeout(Call *call) { return integer_value(call->session->options.lock_timeout_ms); }
 static Value text_size(Call *call) { return integer_value(call->session->options.text_size); }
 static Value switches(Call *call) {

@@ -39,6 +39,7 @@ void statement_begin(Frame *frame) {
         .nulls_are_equal = !is_on(session, SWITCH_ANSI_NULLS),
         .truncates = !is_on(session, SWITCH_ANSI_WARNINGS),
         .own_schema = frame->schema,
+        .activity = session->activity,
         .identity_insert_table = session->options.identity_insert_table,
     };
     expr_set_date_order(session->options.date_order);

@@ -143,6 +143,7 @@ static StatementRunner *runner_for(const AstStatement *statement) {
         [AST_THROW] = run_throw,
         [AST_EXECUTE] = run_execute,
         [AST_DBCC] = run_dbcc,
+        [AST_KILL] = run_kill,
         [AST_BEGIN_TRANSACTION] = run_begin,
         [AST_COMMIT] = run_commit,
         [AST_ROLLBACK] = run_rollback,
@@ -189,6 +190,32 @@ static bool run_instruction(Frame *frame, const Instruction *instruction, Error 
     }
 }
 
+/* Control flow and the like count as requests only if they run a plan. */
+static bool is_request(const AstStatement *statement) {
+    if (statement->kind == AST_SELECT)
+        return statement->select.query->from.count;
+    return statement->kind <= AST_EXPLAIN || statement->kind == AST_WAITFOR_DELAY ||
+           statement->kind == AST_WAITFOR_TIME ||
+           (statement->kind >= AST_DBCC && statement->kind <= AST_SAVE_TRANSACTION);
+}
+
+/* The statements of a procedure are requests of their own. */
+static bool run_recorded(Frame *frame, const Instruction *instruction, Error *error) {
+    Session *session = frame->session;
+    const AstStatement *statement = instruction->statement;
+    const AstOption *label = statement->options.count ? ast_option(statement->options, "LABEL") : NULL;
+    StatementFacts facts = {statement->text, frame->program->parameter_text, label ? label->value : NULL,
+                            transaction_database(session->transaction)->id, label || is_request(statement)};
+    if (statement->kind == AST_EXECUTE || !activity_begin(session->activity, facts))
+        return run_instruction(frame, instruction, error);
+    bool ok = run_instruction(frame, instruction, error);
+    if (atomic_load_explicit(&session->cancelled, memory_order_relaxed) &&
+        (!ok || statement->kind == AST_WAITFOR_DELAY || statement->kind == AST_WAITFOR_TIME))
+        ok = error_set(error, ERR_CANCELLED, "The batch was cancelled.");
+    activity_end(session->activity, ok ? NULL : error, session->row_count, session->transaction_count > 0);
+    return ok;
+}
+
 static void enter_catch(Frame *frame) {
     uint32_t block = frame->instruction->handler - 1;
     if (!frame->caught[block])
@@ -215,7 +242,7 @@ bool frame_run(Frame *frame, Error *error) {
         frame->keeps_error = false;
         bool ok = atomic_load_explicit(&session->cancelled, memory_order_relaxed)
                       ? error_set(error, ERR_CANCELLED, "The batch was cancelled.")
-                      : run_instruction(frame, instruction, error);
+                      : run_recorded(frame, instruction, error);
         if (!ok && frame->is_function) {
             error->line = 0;
             return false;

@@ -145,5 +145,5 @@ bool plan_run(Frame *frame, Selection *selection, Sink *sink, Error *error) {
                          .cancelled = &session->cancelled,
                          .arena = &frame->scratch,
                          .written = &unused};
-    return dispatch_run(cluster, &dispatch, error);
+    return activity_dispatch(session->activity, cluster, &dispatch, error);
 }

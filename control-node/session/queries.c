@@ -80,7 +80,8 @@ bool run_select(Frame *frame, const AstStatement *statement, Error *error) {
 
 bool run_explain(Frame *frame, const AstStatement *statement, Error *error) {
     statement_begin(frame);
-    const char *xml = command_explain(&frame->command, statement->inner, error);
+    const char *xml = (ast_option(statement->options, "ANALYZE") ? command_analyze : command_explain)(
+        &frame->command, statement->inner, error);
     if (!statement_end(frame, xml != NULL, error))
         return false;
     ResultColumn column = {"explain", unicode_type(frame->session, LENGTH_MAX)};

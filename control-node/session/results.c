@@ -107,3 +107,21 @@ bool deliver_row(Frame *frame, ResultColumnList columns, const Value *row, Error
     frame_done(frame, (Completion){COMMAND_SELECT, .has_count = true, .count = delivery.count});
     return true;
 }
+
+bool deliver_view(Frame *frame, const BindObject *view, Error *error) {
+    Delivery delivery = delivery_start(frame, (BoundResult){{(ResultColumn *)view->columns, view->column_count}});
+    bool ok = true;
+    for (uint32_t row = 0; ok && row < view->row_count; row++) {
+        SCOPED_ARENA(arena);
+        const Vector **columns = RAW_ARRAY(&arena, const Vector *, view->column_count);
+        for (uint32_t i = 0; i < view->column_count; i++)
+            columns[i] =
+                vector_constant(&arena, view->columns[i].type, view->cells[(size_t)row * view->column_count + i], 1);
+        ok = delivery.sink.push(&delivery.sink, batch_new(&arena, columns, view->column_count, 1), error);
+    }
+    if (!delivery_finish(&delivery, ok, error))
+        return false;
+    frame->session->row_count = view->row_count;
+    frame_done(frame, (Completion){COMMAND_SELECT, .has_count = true, .count = view->row_count});
+    return true;
+}

@@ -20,3 +20,6 @@ bool delivery_finish(Delivery *delivery, bool succeeded, Error *error);
 
 /* A whole result of one row, or none if `row` is NULL, and its end. */
 MUST_CHECK bool deliver_row(Frame *frame, ResultColumnList columns, const Value *row, Error *error);
+
+/* The same for all the rows of a BIND_SYSTEM_VIEW. */
+MUST_CHECK bool deliver_view(Frame *frame, const BindObject *view, Error *error);

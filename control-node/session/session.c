@@ -1,4 +1,6 @@
 /* session.c: see session.h. */
+#include <sys/socket.h>
+
 #include "common/base/settings.h"
 #include "control-node/dsql/dispatch.h"
 #include "control-node/session/calls.h"
@@ -21,6 +23,7 @@ static uint16_t take_id(void) {
 
 static bool start_afresh(Session *session, Error *error) {
     session->transaction = transaction_new(session->warehouse->catalog, &session->cancelled);
+    transaction_set_session(session->transaction, activity_session(session->activity));
     session->options = DEFAULT_OPTIONS;
     session->transaction_count = session->last_error = session->cursor_rows = 0;
     session->row_count = 0;
@@ -48,6 +51,22 @@ static const char *keep(Session *session, const char *string) {
     return arena_string(&session->arena, text_of(string ? string : ""));
 }
 
+static void stop_for_kill(void *context, bool hang_up) {
+    Session *session = context;
+    if (hang_up && session->start.socket)
+        shutdown(session->start.socket, SHUT_RDWR);
+    session_cancel(session);
+}
+
+static Activity *open_activity(Session *session) {
+    SessionRecord record = SESSION_RECORD__INIT;
+    record.spid = session->id;
+    record.login = (char *)session->start.login;
+    record.application = (char *)session->start.application;
+    record.host = (char *)session->start.host;
+    return activity_open(session->warehouse->monitor, record, stop_for_kill, session);
+}
+
 Session *session_open(const Warehouse *warehouse, SessionStart start, Error *error) {
     uint16_t id = take_id();
     if (!id) {
@@ -58,10 +77,11 @@ Session *session_open(const Warehouse *warehouse, SessionStart start, Error *err
     session->warehouse = warehouse;
     session->id = id;
     session->start = (SessionStart){keep(session, start.login), keep(session, start.database),
-                                    keep(session, start.application), keep(session, start.host)};
+                                    keep(session, start.application), keep(session, start.host), start.socket};
     session->budget.limit_bytes = warehouse->settings->memory_bytes;
     pthread_mutex_init(&session->sleep_lock, NULL);
     pthread_cond_init(&session->woken, NULL);
+    session->activity = open_activity(session);
     if (start_afresh(session, error))
         return session;
     session_close(session);
@@ -70,6 +90,7 @@ Session *session_open(const Warehouse *warehouse, SessionStart start, Error *err
 
 void session_close(Session *session) {
     forget_state(session);
+    activity_close(session->activity);
     program_cache_clear(&session->programs);
     frames_free(session);
     arena_free(&session->arena);
@@ -119,6 +140,12 @@ static void end_request(Frame *frame) {
     Session *session = frame->session;
     session->last_batch_identity = frame->last_identity;
     frame_leave(frame);
+    if (activity_take_kill(session->activity)) {
+        Error error;
+        error_set(&error, ERR_CANCELLED, "The request was ended by KILL.");
+        session_resume(session);
+        refuse_request(session, &error);
+    }
     if (session->doomed) {
         Error error;
         error_set(&error, ERR_DOOMED_AT_END, "The batch ended with a doomed transaction, which is now rolled back.");

@@ -5,6 +5,7 @@
 
 typedef struct Catalog Catalog;
 typedef struct Cluster Cluster;
+typedef struct Monitor Monitor;
 typedef struct Settings Settings;
 typedef struct Session Session;
 
@@ -13,12 +14,14 @@ typedef struct {
     const Settings *settings;
     Catalog *catalog;
     Cluster *cluster;
+    Monitor *monitor;
 } Warehouse;
 
 typedef struct {
     const char *login;    /* already authenticated */
     const char *database; /* "" for the login's default */
     const char *application, *host;
+    int socket; /* which KILL shuts down; 0 if there is none */
 } SessionStart;
 
 /* Running a batch recurses through nested statements, so it needs a thread with this much stack. */

@@ -119,6 +119,7 @@ typedef enum { UNWIND_NOT, UNWIND_TO_CATCH, UNWIND_BATCH } Unwinding;
 struct Session {
     const Warehouse *warehouse;
     uint16_t id;
+    Activity *activity;
     Arena arena; /* holds `start` */
     SessionStart start;
     atomic_bool cancelled;

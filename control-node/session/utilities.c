@@ -4,8 +4,10 @@
 #include "common/types/calendar.h"
 #include "control-node/session/built_ins.h"
 #include "control-node/session/messages.h"
+#include "control-node/session/results.h"
 #include "control-node/session/scalars.h"
 #include "control-node/session/transactions.h"
+#include "control-node/sysviews/sysviews.h"
 
 static void sleep_unless_cancelled(Session *session, int64_t ticks) {
     struct timespec deadline;
@@ -71,11 +73,59 @@ static bool check_identity(Frame *frame, AstExprs args, Error *error) {
     return statement_end(frame, ok, error);
 }
 
+static bool show_space(Frame *frame, const AstStatement *statement, Error *error) {
+    Session *session = frame->session;
+    bool by_partition = strcmp(statement->name, "PDW_SHOWPARTITIONSTATS") == 0;
+    const char *name = NULL;
+    if (statement->args.count > 1 || statement->args.count < by_partition)
+        return error_set(error, ERR_BAD_DBCC, "DBCC %s takes the name of one table.", statement->name);
+    if (statement->args.count && !frame_evaluate_string(frame, statement->args.items[0], &name, error))
+        return false;
+    statement_begin(frame);
+    AstName parsed;
+    const Object *table = name && parse_name(&frame->scratch, text_of(name), &parsed)
+                              ? transaction_resolve(session->transaction, parsed)
+                              : NULL;
+    if (statement->args.count && (!table || table->kind != OBJECT_TABLE))
+        return statement_end(
+            frame, error_set(error, ERR_NO_TABLE_FOR_DBCC, "There is no table '%s'.", name ? name : "NULL"), error);
+    const BindObject *rows =
+        sysviews_space(session->warehouse, session->transaction, &frame->scratch, table, by_partition);
+    return statement_end(frame, deliver_view(frame, rows, error), error);
+}
+
+bool run_kill(Frame *frame, const AstStatement *statement, Error *error) {
+    Session *session = frame->session;
+    const char *name;
+    if (!frame_evaluate_string(frame, statement->args.items[0], &name, error))
+        return false;
+    name = name ? name : "NULL";
+    bool is_request = g_ascii_strncasecmp(name, "QID", 3) == 0, is_session = g_ascii_strncasecmp(name, "SID", 3) == 0;
+    uint64_t id;
+    if (!g_ascii_string_to_unsigned(name + (is_request || is_session ? 3 : 0), 10, 1, INT64_MAX, &id, NULL))
+        return error_set(
+            error, ERR_BAD_KILL,
+            "KILL takes a session, such as 'SID45' or an @@SPID, or a request, such as 'QID123'; not '%s'.", name);
+    if (!is_request && !is_session) {
+        SessionRecords open = monitor_sessions(session->warehouse->monitor, &frame->scratch, false);
+        uint64_t spid = id;
+        id = 0;
+        FOR_EACH (other, open)
+            id = (*other)->spid == spid ? (*other)->id : id;
+    }
+    if (!is_request && id == activity_session(session->activity))
+        return error_set(error, ERR_KILL_SELF, "A session cannot KILL itself.");
+    return (is_request ? monitor_kill_request : monitor_kill_session)(session->warehouse->monitor, id) ||
+           error_set(error, ERR_NOTHING_TO_KILL, "%s is not an open session or a running request.", name);
+}
+
 bool run_dbcc(Frame *frame, const AstStatement *statement, Error *error) {
     static const char without_work[] =
         "DROPCLEANBUFFERS,DROPRESULTSETCACHE,SHRINKDATABASE,SHRINKFILE,SHRINKLOG,UPDATEUSAGE,";
     if (strcmp(statement->name, "CHECKIDENT") == 0)
         return check_identity(frame, statement->args, error);
+    if (name_listed(statement->name, "PDW_SHOWSPACEUSED,PDW_SHOWPARTITIONSTATS,"))
+        return show_space(frame, statement, error);
     if (strcmp(statement->name, "FREEPROCCACHE") == 0)
         program_cache_clear(&frame->session->programs);
     else if (!name_listed(statement->name, without_work))

@@ -2,4 +2,4 @@
 #pragma once
 #include "control-node/session/state.h"
 
-StatementRunner run_waitfor, run_dbcc;
+StatementRunner run_waitfor, run_dbcc, run_kill;

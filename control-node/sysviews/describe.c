@@ -68,6 +68,9 @@ ListedObjects listed_with(Arena *arena, const Object *object) {
     return listed;
 }
 
+const IndexType INDEX_TYPES[] = {
+    {0, "HEAP"}, {1, "CLUSTERED"}, {2, "NONCLUSTERED"}, {5, "CLUSTERED COLUMNSTORE"}, {6, "NONCLUSTERED COLUMNSTORE"}};
+
 const FixedSchema FIXED_SCHEMAS[] = {{"dbo", 1}, {"guest", 2}, {"INFORMATION_SCHEMA", 3}, {"sys", 4}};
 
 int32_t schema_number(const Object *schema) { return strcmp(schema->name, "dbo") == 0 ? 1 : (int32_t)schema->id; }

@@ -1,6 +1,7 @@
 /* sysviews.c: finds a system view by name and makes its rows. */
 #include <stdlib.h>
 
+#include "common/types/text.h"
 #include "control-node/sysviews/view.h"
 
 static Type type_of_letter(char letter, Collation collation) {
@@ -13,6 +14,8 @@ static Type type_of_letter(char letter, Collation collation) {
         return type_text(TYPE_NVARCHAR, LENGTH_MAX, collation);
     case 'a':
         return type_text(TYPE_VARCHAR, 20, collation);
+    case 'B':
+        return (Type){TYPE_VARBINARY, .length = 85};
     case 'c':
         return type_text(TYPE_CHAR, 2, collation);
     default: {
@@ -45,8 +48,13 @@ void rows_add(Rows *rows, const Value *values, uint32_t count) {
     uint32_t first = rows->cells.count;
     FOR_EACH (fixed, rows->fixed)
         LIST_PUSH(rows->arena, rows->cells, *fixed);
-    for (uint32_t i = 0; i < count; i++)
-        rows->cells.items[first + rows->varying.items[i]] = values[i];
+    for (uint32_t i = 0; i < count; i++) {
+        Type type = rows->columns.items[rows->varying.items[i]].type;
+        Value *cell = &rows->cells.items[first + rows->varying.items[i]];
+        *cell = values[i];
+        if (type_is_text(type) && !cell->is_null && cell->text.size > (uint32_t)type.length)
+            cell->text = text_prefix(type, cell->text, type.length);
+    }
 }
 
 ObjectList stored_schemas(Rows *rows) {
@@ -83,29 +91,51 @@ static const SystemView *find_view(ObjectName name) {
         return find_in(INFORMATION_SCHEMA_VIEWS, name.name);
     const SystemView *view = find_in(OBJECT_VIEWS, name.name);
     view = view ? view : find_in(TABLE_VIEWS, name.name);
+    view = view ? view : find_in(SIZE_VIEWS, name.name);
+    view = view ? view : find_in(ACTIVITY_VIEWS, name.name);
     if (!view || (name.schema && names_equal(name.schema, "sys")))
         return view;
     bool is_old = strncmp(view->name, "sys", 3) == 0 && !strchr(view->name, '_');
     return is_old && (!name.schema || names_equal(name.schema, "dbo")) ? view : NULL;
 }
 
-const BindObject *sysviews_read(Transaction *transaction, Arena *arena, ObjectName name) {
+static const BindObject *object_of(const Rows *rows, const SystemView *view, const char *schema) {
+    BindObject *object = NEW(rows->arena, BindObject);
+    object->name = (BindName){rows->database->name, schema, view->name};
+    object->kind = view->function ? BIND_FUNCTION : BIND_SYSTEM_VIEW;
+    object->definition = text_of(view->function ? view->function : "");
+    object->columns = rows->columns.items;
+    object->column_count = rows->columns.count;
+    object->row_count = rows->cells.count / MAX(rows->columns.count, 1);
+    object->cells = rows->cells.items;
+    return object;
+}
+
+const BindObject *sysviews_read(const Warehouse *warehouse, Transaction *transaction, Arena *arena, ObjectName name) {
     const SystemView *view = find_view(name);
     if (!view)
         return NULL;
-    Rows rows = {transaction, arena,
+    Rows rows = {warehouse, transaction, arena,
                  name.database ? transaction_find_database(transaction, name.database)
                                : transaction_object(transaction, transaction_database(transaction)->id)};
     if (!rows.database)
         return NULL;
-    declare_columns(&rows, view->columns);
+    if (view->columns)
+        declare_columns(&rows, view->columns);
     fill(&rows, view);
-    BindObject *object = NEW(arena, BindObject);
-    *object = (BindObject){.kind = BIND_SYSTEM_VIEW,
-                           .name = {rows.database->name, name.schema ? name.schema : "sys", view->name},
-                           .columns = rows.columns.items,
-                           .column_count = rows.columns.count,
-                           .row_count = rows.cells.count / rows.columns.count,
-                           .cells = rows.cells.items};
-    return object;
+    return object_of(&rows, view, name.schema ? name.schema : "sys");
 }
+
+const BindObject *sysviews_space(const Warehouse *warehouse, Transaction *transaction, Arena *arena,
+                                 const Object *table, bool by_partition) {
+    const SystemView *view = !table ? &DATABASE_SPACE : by_partition ? &PARTITION_SPACE : &TABLE_SPACE;
+    Rows rows = {warehouse, transaction, arena, transaction_database(transaction)};
+    declare_columns(&rows, view->columns);
+    if (table)
+        view->of_object(&rows, table);
+    else
+        view->fill(&rows);
+    return object_of(&rows, view, "sys");
+}
+
+bool may_see_login(UNUSED Rows *rows, UNUSED const char *login) { return true; }

@@ -3,9 +3,14 @@
 #pragma once
 #include "control-node/binder/context.h"
 #include "control-node/catalog/transaction.h"
+#include "control-node/session/session.h"
 
-/* The rows of a system view, as a BIND_SYSTEM_VIEW in `arena`. NULL if `name` is none. */
-const BindObject *sysviews_read(Transaction *transaction, Arena *arena, ObjectName name);
+/* The rows of a system view, as a BIND_SYSTEM_VIEW, or a system function, in `arena`. NULL if `name` is none. */
+const BindObject *sysviews_read(const Warehouse *warehouse, Transaction *transaction, Arena *arena, ObjectName name);
+
+/* The rows of DBCC PDW_SHOWSPACEUSED, for the current database if `table` is NULL, or of PDW_SHOWPARTITIONSTATS. */
+const BindObject *sysviews_space(const Warehouse *warehouse, Transaction *transaction, Arena *arena,
+                                 const Object *table, bool by_partition);
 
 /* OBJECT_ID, OBJECT_NAME, DB_ID, DB_NAME, SCHEMA_ID, COL_LENGTH, IDENT_CURRENT, TYPE_NAME, OBJECTPROPERTY ... */
 typedef struct CatalogFunction CatalogFunction;

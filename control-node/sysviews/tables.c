@@ -65,13 +65,11 @@ static Value data_space_of(const Object *table) {
 }
 
 static void indexes(Rows *rows, const Object *object) {
-    static const int types[] = {0, 1, 2, 5, 6};
-    static const char *const names[] = {"HEAP", "CLUSTERED", "NONCLUSTERED", "CLUSTERED COLUMNSTORE",
-                                        "NONCLUSTERED COLUMNSTORE"};
     FOR_EACH (index, object->table.indexes)
         if (index->kind != INDEX_STATISTICS)
-            ROW(rows, id_of(object->id), string(index->name), number(index->id), number(types[index->kind]),
-                string(names[index->kind]), number(index->unique), data_space_of(object), number(index->is_primary_key),
+            ROW(rows, id_of(object->id), string(index->name), number(index->id),
+                number(INDEX_TYPES[index->kind].number), string(INDEX_TYPES[index->kind].name), number(index->unique),
+                data_space_of(object), number(index->is_primary_key),
                 number(index->constraint.id && !index->is_primary_key), number(index->filter_text != NULL),
                 string(parenthesized(rows->arena, index->filter_text)));
 }
@@ -139,9 +137,9 @@ static void partitions(Rows *rows, const Object *object) {
     uint64_t total = table_row_count(&object->table), count = object->table.partitioning.boundaries.count + 1;
     FOR_EACH (index, object->table.indexes)
         for (uint64_t i = 0; i < count && index->kind != INDEX_STATISTICS; i++) {
-            int64_t id = (int64_t)((uint64_t)object->id << 31 | (uint64_t)index->id << 16 | i);
+            Value id = partition_id(object, index->id, i);
             bool columnstore = index->kind >= INDEX_CLUSTERED_COLUMNSTORE;
-            ROW(rows, number(id), id_of(object->id), number(index->id), number(i + 1), number(id),
+            ROW(rows, id, id_of(object->id), number(index->id), number(i + 1), id,
                 number(total / count + (i < total % count)), number(columnstore ? 3 : 0),
                 string(columnstore ? "COLUMNSTORE" : "NONE"));
         }

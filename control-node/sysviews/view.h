@@ -7,18 +7,22 @@ typedef struct Rows Rows;
 
 /* `columns` lists "name:T" with spaces between. T is one letter:
  *   S sysname, s nvarchar(4000), x nvarchar(max), a varchar(20), c char(2), v sql_variant, d datetime,
- *   b bit, t tinyint, h smallint, i int, l bigint.
+ *   b bit, t tinyint, h smallint, i int, l bigint, B varbinary(85).
  * A column that is the same in every row is "name:T=value", or "name:T=" for NULL. A row gives only the others. */
 typedef struct {
     const char *name, *columns;
     void (*of_object)(Rows *rows, const Object *object); /* is called for each object of the database, or else */
     void (*fill)(Rows *rows);                            /* once; a view with neither is empty */
+    const char *function; /* instead of all but the name: the definition of an inline function */
 } SystemView;
 
 /* Each ends with an entry that has no name. */
-extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], INFORMATION_SCHEMA_VIEWS[];
+extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], SIZE_VIEWS[], ACTIVITY_VIEWS[], INFORMATION_SCHEMA_VIEWS[];
+
+extern const SystemView TABLE_SPACE, DATABASE_SPACE, PARTITION_SPACE;
 
 struct Rows {
+    const Warehouse *warehouse;
     Transaction *transaction;
     Arena *arena;
     const Object *database;
@@ -33,6 +37,9 @@ void rows_add(Rows *rows, const Value *values, uint32_t count);
 
 /* The database's schemas that can hold objects. */
 ObjectList stored_schemas(Rows *rows);
+
+/* Whether the caller may see what a login is doing. */
+bool may_see_login(Rows *rows, const char *login);
 
 static inline Value number(int64_t integer) { return (Value){.integer = integer}; }
 static inline Value number_if(bool known, int64_t integer) { return known ? number(integer) : NULL_VALUE; }
@@ -60,6 +67,16 @@ typedef LIST(Listed) ListedObjects;
 
 /* The object, unless it is an alias type, and then its constraints. */
 ListedObjects listed_with(Arena *arena, const Object *object);
+
+typedef struct {
+    int32_t number;
+    const char *name;
+} IndexType;
+extern const IndexType INDEX_TYPES[]; /* by IndexKind */
+
+static inline Value partition_id(const Object *table, uint32_t index_id, uint64_t partition) {
+    return number((int64_t)((uint64_t)table->id << 31 | (uint64_t)index_id << 16 | partition));
+}
 
 typedef struct {
     const char *name;

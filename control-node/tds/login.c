@@ -76,8 +76,11 @@ static Session *admit(Responder *responder, Gate *gate, const Warehouse *warehou
     if (!receive_login(responder, gate, peer, &body, error) || !request_read_login(&arena, body, &login, error) ||
         !check_login(&login, gate, error))
         return NULL;
-    SessionStart start = {
-        .login = "sa", .database = login.database, .application = login.application, .host = login.host};
+    SessionStart start = {.login = "sa",
+                          .database = login.database,
+                          .application = login.application,
+                          .host = login.host,
+                          .socket = responder->channel->socket};
     Session *session = session_open(warehouse, start, error);
     if (session)
         welcome(responder, &login, session);

@@ -1,4 +1,4 @@
-/* explain.c: `sixty explain` draws the plan of each batch of a script, and runs nothing. */
+/* explain.c: `sixty explain` draws the plan of each batch of a script. Only --analyze runs it. */
 #include <stdlib.h>
 
 #include "deploy/cli/command.h"
@@ -8,7 +8,7 @@
 
 enum { USUAL_COLUMNS = 120, USUAL_SQL_LINES = 3 };
 
-static gboolean full, as_xml, operators;
+static gboolean full, as_xml, operators, analyze;
 
 typedef struct {
     Listener listener;
@@ -33,7 +33,7 @@ static void on_message(Listener *listener, const ServerMessage *message) {
 
 static bool explain_batch(const Script *script, void *context UNUSED) {
     g_autoptr(GString) out = g_string_new("");
-    g_autofree char *batch = g_strconcat("EXPLAIN ", script->batch->str, NULL);
+    g_autofree char *batch = g_strconcat(analyze ? "EXPLAIN ANALYZE " : "EXPLAIN ", script->batch->str, NULL);
     Explainer explainer = {{.row = on_plan, .message = on_message}, script, out};
     if (client_run(batch, &explainer.listener) != BATCH_SUCCEEDED)
         return false;
@@ -64,6 +64,7 @@ const Command explain_command = {
             CLIENT_OPTION_ENTRIES,
             {"full", 0, 0, G_OPTION_ARG_NONE, &full, "Show all of each step's SQL"},
             {"operators", 0, 0, G_OPTION_ARG_NONE, &operators, "Show each step's operators and expected rows"},
+            {"analyze", 0, 0, G_OPTION_ARG_NONE, &analyze, "Run it, undo its changes, and show what each step did"},
             {"xml", 0, 0, G_OPTION_ARG_NONE, &as_xml, "Print the plan's XML instead"},
             {0},
         },

@@ -15,7 +15,7 @@ typedef struct {
     const char *type, *place, *sql, *keys, *reason, *remedy;
     const char *table; /* that it fills, or "" */
     const char *cost;  /* "" unless it moves rows */
-    xmlNode *operators;
+    xmlNode *operators, *actual;
     double rows, row_bytes;
     bool is_read, is_drawn;
 } Step;
@@ -67,6 +67,7 @@ static void read_step(Tree *tree, xmlNode *node) {
                  .reason = content(tree, child(node, "reason")),
                  .remedy = content(tree, child(node, "remedy")),
                  .operators = child(node, "operators"),
+                 .actual = child(node, "actual"),
                  .rows = g_ascii_strtod(attribute(tree, cost, "output_rows"), NULL),
                  .row_bytes = g_ascii_strtod(attribute(tree, cost, "average_rowsize"), NULL)};
     if (!sql || g_str_has_prefix(step.sql, "CREATE TABLE " TEMP_PREFIX) ||
@@ -145,6 +146,18 @@ static void draw_operators(Tree *tree, xmlNode *operators, const char *margin) {
     }
 }
 
+static void draw_actual(Tree *tree, xmlNode *actual, const char *margin) {
+    const char *rows = attribute(tree, actual, "rows"), *skew = attribute(tree, actual, "skew");
+    g_autofree char *size = g_format_size(g_ascii_strtoull(attribute(tree, actual, "bytes"), NULL, 10));
+    g_autofree char *spilled = g_format_size(g_ascii_strtoull(attribute(tree, actual, "spilled_bytes"), NULL, 10));
+    g_string_append_printf(tree->out, "%sActual: %s row%s, %s, %.1f ms", margin,
+                           with_commas(tree, g_ascii_strtod(rows, NULL)), strcmp(rows, "1") == 0 ? "" : "s", size,
+                           g_ascii_strtod(attribute(tree, actual, "elapsed_ms"), NULL));
+    if (*spilled != '0')
+        g_string_append_printf(tree->out, ", spilled %s", spilled);
+    g_string_append_printf(tree->out, *skew ? ", skew %s\n" : "%s\n", skew);
+}
+
 static void draw_step(Tree *tree, Step *step, const char *margin) {
     draw_title(tree, step);
     if (step->is_drawn)
@@ -155,6 +168,8 @@ static void draw_step(Tree *tree, Step *step, const char *margin) {
         if (reads(tree, step, source))
             LIST_PUSH(tree->arena, sources, source);
     const char *inside = arena_printf(tree->arena, "%s%s", margin, sources.count ? "│  " : "   ");
+    if (step->actual)
+        draw_actual(tree, step->actual, inside);
     if (*step->reason)
         g_string_append_printf(tree->out, "%sWhy: %s\n", inside, step->reason);
     if (*step->remedy)
