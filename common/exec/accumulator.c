@@ -263,6 +263,14 @@ static bool text_fits(const Accumulator *self, Error *error) {
     return true;
 }
 
+static const Vector *keep_rows(const Vector *arg, const uint32_t *kept, uint32_t count, Grouped *rows) {
+    uint32_t *ids = rows->ids ? RAW_ARRAY(rows->scratch, uint32_t, count) : NULL;
+    if (ids)
+        gather(ids, rows->ids, sizeof *ids, kept, count);
+    *rows = (Grouped){count, rows->groups, ids, rows->scratch};
+    return vector_gather(rows->scratch, arg, kept, count);
+}
+
 /* A CASE inside a sum leaves mostly NULLs, and it is quicker to drop those rows than to add them as nothing. */
 static const Vector *without_many_nulls(const Vector *arg, Grouped *rows) {
     enum { SAMPLE = 64 };
@@ -271,16 +279,27 @@ static const Vector *without_many_nulls(const Vector *arg, Grouped *rows) {
         nulls += arg->nulls[i];
     if (nulls <= SAMPLE / 2)
         return arg;
-    uint32_t *kept = RAW_ARRAY(rows->scratch, uint32_t, rows->count * 2), *ids = kept + rows->count;
-    rows->queue = NULL;
-    rows->count = bytes_list(arg->nulls, false, rows->count, kept);
-    if (rows->ids) {
-        gather(ids, rows->ids, sizeof *ids, kept, rows->count);
-        rows->ids = ids;
-    }
+    uint32_t *kept = RAW_ARRAY(rows->scratch, uint32_t, rows->count);
     Vector present = *arg;
     present.nulls = NULL;
-    return vector_gather(rows->scratch, &present, kept, rows->count);
+    return keep_rows(&present, kept, bytes_list(arg->nulls, false, rows->count, kept), rows);
+}
+
+/* A choice need see each dictionary entry only once for each group. */
+static const Vector *without_repeats(const Vector *arg, Grouped *rows) {
+    size_t entries = arg->dictionary->count, count = 0;
+    if (entries * rows->groups > (size_t)rows->count * 16)
+        return arg;
+    uint8_t *seen = arena_zeroed(rows->scratch, entries * rows->groups);
+    uint32_t *kept = RAW_ARRAY(rows->scratch, uint32_t, rows->count);
+    for (uint32_t i = 0; i < rows->count; i++) {
+        uint8_t *pair = &seen[group_of(rows, i) * entries + arg->codes[i]];
+        if (!*pair && !vector_is_null(arg, i)) {
+            *pair = true;
+            kept[count++] = i;
+        }
+    }
+    return keep_rows(arg, kept, (uint32_t)count, rows);
 }
 
 bool accumulator_add(Accumulator *self, const Vector *const *args, Grouped rows, Error *error) {
@@ -293,7 +312,9 @@ bool accumulator_add(Accumulator *self, const Vector *const *args, Grouped rows,
         count_rows((int64_t *)self->values.items, rows);
         return true;
     }
-    const Vector *arg = vector_flatten(rows.scratch, args[0]);
+    bool chooses_text = self->rep == REP_TEXT && self->kind != AGGREGATE_KIND__STRING_AGG;
+    const Vector *arg = chooses_text && args[0]->form == FORM_DICTIONARY ? without_repeats(args[0], &rows) : args[0];
+    arg = vector_flatten(rows.scratch, arg);
     bool widens = arg->rep == REP_WIDE && self->rep == REP_INT && !is_sum(self->kind);
     if ((arg->nulls || widens) && self->kind != AGGREGATE_KIND__SUM_COUNTS)
         track_empty(self);

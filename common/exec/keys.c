@@ -117,6 +117,33 @@ void keys_mark_unequal(const Vector *a, const uint32_t *a_rows, const Vector *b,
     }
 }
 
+VECTORIZED uint8_t *key_sides(Arena *arena, const Vector *key, const Vector *limits, uint32_t limit_row) {
+    size_t count = key->count;
+    uint8_t *restrict sides = arena_alloc(arena, count), null_side = vector_is_null(limits, limit_row);
+    bool plain = key->form == FORM_FLAT && limits->form == FORM_FLAT && key->rep == limits->rep && !null_side;
+    if (key->form == FORM_DICTIONARY && key->dictionary->count < count) {
+        gather(sides, key_sides(arena, key->dictionary, limits, limit_row), 1, key->codes, key->count);
+    } else if (plain && key->rep == REP_INT) {
+        const int64_t *values = key->integers, limit = limits->integers[limit_row];
+        for (size_t i = 0; i < count; i++)
+            sides[i] = (values[i] >= limit) + (values[i] > limit);
+    } else if (plain && key->rep == REP_REAL) {
+        const double *values = key->reals, limit = limits->reals[limit_row];
+        for (size_t i = 0; i < count; i++)
+            sides[i] = (values[i] >= limit) + (values[i] > limit);
+    } else {
+        for (uint32_t i = 0; i < count; i++) {
+            int order = key_compare(key, i, limits, limit_row);
+            sides[i] = (order >= 0) + (order > 0);
+        }
+        return sides;
+    }
+    const uint8_t *nulls = key->nulls;
+    for (size_t i = 0; nulls && i < count; i++)
+        sides[i] = nulls[i] ? null_side : sides[i];
+    return sides;
+}
+
 const Vector *key_bounded(Arena *arena, const Vector *key) {
     key = vector_flatten(arena, key);
     if (key->bounded || key->rep != REP_INT)

@@ -20,6 +20,11 @@ void keys_mark_unequal(const Vector *a, const uint32_t *a_rows, const Vector *b,
 /* Negative, 0 or positive. */
 int key_compare(const Vector *a, uint32_t a_row, const Vector *b, uint32_t b_row);
 
+enum { SIDE_BELOW, SIDE_EQUAL, SIDE_ABOVE };
+
+/* Which side of one row of `limits` each row of `key` lies on, in `arena`. */
+uint8_t *key_sides(Arena *arena, const Vector *key, const Vector *limits, uint32_t limit_row);
+
 /* The flat vector with bounds, if its representation is REP_INT. If all rows are NULL, min may be above max. */
 const Vector *key_bounded(Arena *arena, const Vector *key);
 

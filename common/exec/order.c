@@ -9,6 +9,7 @@
 #include "common/exec/keys.h"
 #include "common/exec/radix.h"
 #include "common/types/collation.h"
+#include "common/vector/batch.h"
 
 enum { PREFIX_WORDS = 3, FEW_ROWS = 6, PREFETCHED_AHEAD = 24, CACHED_ROWS = 1 << 17 };
 
@@ -101,7 +102,8 @@ static void add_dictionary_field(Sorting *sorting, const Vector *key) {
 static void add_text_fields(Sorting *sorting, const Vector *key) {
     uint64_t *words = RAW_ARRAY(sorting->arena, uint64_t, (size_t)sorting->rows * PREFIX_WORDS);
     for (size_t i = 0; i < sorting->rows; i++) {
-        turn_share();
+        if (i % BATCH_ROWS == 0)
+            turn_share();
         uint64_t *prefix = words + i * PREFIX_WORDS;
         if (key->nulls && key->nulls[i])
             memset(prefix, 0, PREFIX_WORDS * sizeof *prefix);
@@ -163,7 +165,8 @@ static int compare_items(const Sorting *sorting, uint32_t first_field, uint64_t 
 static void merge_sort(const Sorting *sorting, uint32_t first_field, uint64_t *items, uint64_t *spare, size_t count) {
     if (count < 2)
         return;
-    turn_share();
+    if (count >= BATCH_ROWS)
+        turn_share();
     size_t half = count / 2, left = 0, right = half;
     merge_sort(sorting, first_field, items, spare, half);
     merge_sort(sorting, first_field, items + half, spare, count - half);

@@ -82,66 +82,36 @@ static void prune(Sorter *sorter) {
     sorter->has_threshold = true;
 }
 
-/* Flags the rows that a quick test cannot place after the limit. */
-VECTORIZED static void flag_up_to(const Vector *values, const Vector *limits, uint32_t last, bool descending,
-                                  uint8_t *restrict flags) {
-    size_t count = values->count;
-    if (values->form != FORM_FLAT || values->rep != limits->rep || rep_size(values->rep) > 8 ||
-        vector_is_null(limits, last)) {
-        memset(flags, 1, count);
-    } else if (values->rep == REP_INT) {
-        const int64_t *integers = values->integers, flip = descending ? -1 : 0, limit = limits->integers[last] ^ flip;
-        for (size_t i = 0; i < count; i++)
-            flags[i] = (integers[i] ^ flip) <= limit;
-    } else {
-        const double *reals = values->reals, sign = descending ? -1 : 1, limit = limits->reals[last] * sign;
-        for (size_t i = 0; i < count; i++)
-            flags[i] = reals[i] * sign <= limit;
-    }
-    const uint8_t *nulls = values->form == FORM_FLAT && !descending ? values->nulls : NULL;
-    for (size_t i = 0; nulls && i < count; i++)
-        flags[i] |= nulls[i];
-}
-
-/* Flags the rows that come before the threshold. A later key is fetched only for the rows that tie so far. */
-static uint8_t *beat_threshold(Sorter *sorter, Batch *batch) {
+/* Adds the rows that come before the threshold. A later key is fetched only for the rows that tie so far. */
+static void add_winners(Sorter *sorter, Batch *batch) {
     const Vector **held = row_store_seal(&sorter->rows);
-    uint32_t last = (uint32_t)sorter->wanted - 1, count = batch->rows, *open = NULL;
-    uint8_t *wins = NULL;
+    uint32_t count = batch->rows, *open = NULL, *winners = RAW_ARRAY(batch->arena, uint32_t, count), won = 0;
     for (uint32_t i = 0; count && i < sorter->order.key_count; i++) {
         const SortKey *key = sorter->order.keys[i];
-        const Vector *limit = held[key->column], *values = batch_gather(batch, key->column, open, count);
-        uint32_t *near = RAW_ARRAY(batch->arena, uint32_t, count), tied = 0;
-        uint8_t *flags = arena_alloc(batch->arena, count);
-        flag_up_to(values, limit, last, key->descending, flags);
-        count = bytes_list(flags, true, count, near);
-        for (uint32_t j = 0; j < count; j++) {
-            uint32_t row = open ? open[near[j]] : near[j];
-            int order = key_compare(values, near[j], limit, last);
-            near[tied] = row;
-            tied += order == 0;
-            if (order && (order < 0) == !key->descending) {
-                wins = wins ? wins : arena_zeroed(batch->arena, batch->rows);
-                wins[row] = true;
-            }
-        }
-        open = near;
-        count = tied;
+        const uint8_t *sides = key_sides(batch->arena, batch_gather(batch, key->column, open, count), held[key->column],
+                                         (uint32_t)sorter->wanted - 1);
+        uint8_t better = key->descending ? SIDE_ABOVE : SIDE_BELOW;
+        uint32_t *rows = RAW_ARRAY(batch->arena, uint32_t, count);
+        uint32_t found = memchr(sides, better, count) ? bytes_list(sides, better, count, rows) : 0;
+        for (size_t j = 0; j < found; j++)
+            winners[won++] = open ? open[rows[j]] : rows[j];
+        count = memchr(sides, SIDE_EQUAL, count) ? bytes_list(sides, SIDE_EQUAL, count, rows) : 0;
+        for (size_t j = 0; open && j < count; j++)
+            rows[j] = open[rows[j]];
+        open = rows;
     }
-    return wins;
+    uint8_t *wins = won ? arena_zeroed(batch->arena, batch->rows) : NULL; /* a scan decodes rows in their order best */
+    for (size_t i = 0; i < won; i++)
+        wins[winners[i]] = true;
+    row_store_append(&sorter->rows, batch, winners, won ? bytes_list(wins, true, batch->rows, winners) : 0);
 }
 
 bool sorter_add(Sorter *sorter, Batch *batch, Error *error) {
     RowStore *rows = &sorter->rows;
-    if (sorter->has_threshold) {
-        const uint8_t *wins = beat_threshold(sorter, batch);
-        if (!wins)
-            return true;
-        uint32_t *list = RAW_ARRAY(batch->arena, uint32_t, batch->rows);
-        row_store_append(rows, batch, list, bytes_list(wins, true, batch->rows, list));
-    } else {
+    if (sorter->has_threshold)
+        add_winners(sorter, batch);
+    else
         row_store_append(rows, batch, NULL, batch->rows);
-    }
     if (rows->rows >= FEWEST_ROWS_PRUNED && rows->rows / 2 >= sorter->wanted && sorter->wanted)
         prune(sorter);
     size_t to_sort = rows->rows * order_bytes_per_row(sorter->order, sorter->types);
