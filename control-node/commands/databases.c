@@ -1,4 +1,5 @@
 /* databases.c: databases and schemas. */
+#include "control-node/cluster/resize.h"
 #include "control-node/commands/job.h"
 #include "control-node/parser/names.h"
 
@@ -64,13 +65,18 @@ static bool redefine_database(Job *job, const Object *database) {
     return !is_current || transaction_use(job->transaction, database->name, job->error);
 }
 
+static bool resize_warehouse(Job *job, const Object *database, const AstOption *objective) {
+    return cluster_resize(job->context->warehouse->cluster, database->name, objective->value ? objective->value : "", job->error);
+}
+
 bool run_alter_database(Job *job) {
-    /* These choose among behaviours that give the same results, or set defaults that every driver's login overrides. */
+    /* All but the service objective choose among behaviours that give the same results, or set defaults that every driver's login overrides. */
     static const char harmless[] =
         "COLLATE,READ_COMMITTED_SNAPSHOT,ALLOW_SNAPSHOT_ISOLATION,AUTO_CREATE_STATISTICS,AUTO_UPDATE_STATISTICS,"
         "AUTO_UPDATE_STATISTICS_ASYNC,AUTO_CLOSE,AUTO_SHRINK,RECOVERY,PAGE_VERIFY,COMPATIBILITY_LEVEL,"
         "DW_COMPATIBILITY_LEVEL,RESULT_SET_CACHING,QUERY_STORE,MAXDOP,PARAMETERIZATION,MULTI_USER,SINGLE_USER,"
-        "READ_WRITE,ONLINE,DELAYED_DURABILITY,TARGET_RECOVERY_TIME,MAXSIZE,"
+        "READ_WRITE,ONLINE,DELAYED_DURABILITY,TARGET_RECOVERY_TIME,MAXSIZE,EDITION,"
+        "SERVICE_OBJECTIVE,"
         "ANSI_NULL_DEFAULT,ANSI_NULLS,ANSI_PADDING,ANSI_WARNINGS,ARITHABORT,CONCAT_NULL_YIELDS_NULL,QUOTED_IDENTIFIER,"
         "CURSOR_CLOSE_ON_COMMIT,RECURSIVE_TRIGGERS,DISABLE_BROKER,DATE_CORRELATION_OPTIMIZATION,TRUSTWORTHY,HONOR_"
         "BROKER_PRIORITY,";
@@ -81,7 +87,8 @@ bool run_alter_database(Job *job) {
     if (!database)
         return false;
     Object changed = *database;
-    return set_collation(job, &changed, declared->options) && redefine_database(job, &changed);
+    const AstOption *objective = ast_option(declared->options, "SERVICE_OBJECTIVE");
+    return set_collation(job, &changed, declared->options) && (!objective || resize_warehouse(job, database, objective)) && redefine_database(job, &changed);
 }
 
 /* Locks and lists all that a database holds. Nothing can be added meanwhile, as the database is locked. */

@@ -41,13 +41,14 @@ static bool lead_on_nodes(Cluster *cluster, Lead lead, Error *error) {
     return false;
 }
 
-static bool lead_with_claim(Cluster *cluster, Lead lead, Arena *arena, Error *error) {
+static bool lead_with_claim(Cluster *cluster, Lead lead, Arena *arena, atomic_bool *queued, Error *error) {
     if (lead.routes.node_count != cluster->node_count &&
         !routes_find(arena, lead.plan, cluster->node_count, lead.turn, &lead.routes, error))
         return false;
     int64_t claim = admission_estimate(cluster, lead.plan, &lead.routes);
     if (!admission_enter(cluster, claim, lead.cancelled, error))
         return false;
+    *queued = false;
     is_inside = true;
     bool ok = lead_on_nodes(cluster, lead, error);
     is_inside = false;
@@ -55,14 +56,15 @@ static bool lead_with_claim(Cluster *cluster, Lead lead, Arena *arena, Error *er
     return ok;
 }
 
-static bool lead_plan(Cluster *cluster, Lead lead, Arena *arena, Error *error) {
+static bool lead_plan(Cluster *cluster, Lead lead, Arena *arena, atomic_bool *queued, Error *error) {
     if (lead.routes.nodes == bit_of(CONTROL_NODE))
         return dms_lead(cluster->dms, &lead, error);
     if (is_inside)
         return lead_on_nodes(cluster, lead, error);
+    *queued = true;
     if (!cluster_enter(cluster, lead.cancelled, error))
         return false;
-    bool ok = lead_with_claim(cluster, lead, arena, error);
+    bool ok = lead_with_claim(cluster, lead, arena, queued, error);
     cluster_leave(cluster);
     return ok;
 }
@@ -111,7 +113,9 @@ bool dispatch_run(Cluster *cluster, Dispatch *dispatch, Error *error) {
         dispatch->written = NEW_ARRAY(dispatch->arena, Part *, lead.routes.target_count);
     lead.written = dispatch->written;
     int64_t start_us = g_get_real_time();
-    bool ok = lead_plan(cluster, lead, &arena, error);
+    atomic_bool unwatched, *queued = dispatch->queued ? dispatch->queued : &unwatched;
+    bool ok = lead_plan(cluster, lead, &arena, queued, error);
+    *queued = false;
     dispatch->measures = dispatch->arena ? measures_of(&lead, start_us) : NULL;
     return ok;
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 import pymssql
 
@@ -52,9 +53,29 @@ class Crashes(unittest.TestCase):
             self.assert_whole(session)
         self.assertIn("No damage", self.warehouse.run("check"))
 
-    def test_a_read_waits_for_a_killed_node_to_be_restarted(self) -> None:
-        kill(self.warehouse.pids()[2:3])
-        self.assert_whole(self.session)
+    def test_reads_go_on_while_nodes_are_killed(self) -> None:
+        def kill_each_node() -> None:
+            for node in (1, 2, 3):
+                kill([self.warehouse.pids()[node]])
+                wait_until(lambda: self.warehouse.status()["state"] == "online")
+
+        with ThreadPoolExecutor() as pool:
+            killing = pool.submit(kill_each_node)
+            while not killing.done():
+                self.assert_whole(self.session)
+            killing.result()
+
+    def test_a_service_objective_scales_the_warehouse(self) -> None:
+        rows(self.session, "ALTER DATABASE dw MODIFY (SERVICE_OBJECTIVE = 'DW2000c')")
+        progress = "SELECT state_desc FROM sys.dm_operation_status WHERE major_resource_id = 'dw'"
+        while rows(self.session, progress) == [("IN_PROGRESS",)]:
+            self.assert_whole(self.session)
+        self.assertEqual(rows(self.session, progress), [("COMPLETED",)])
+        self.assertEqual(len(self.warehouse.status()["nodes"]), 4)
+        objectives = "SELECT DISTINCT service_objective FROM sys.database_service_objectives"
+        self.assertEqual(rows(self.session, objectives), [("DW2000c",)])
+        with self.warehouse.client() as client:
+            self.assertIn("DW7", client.run("ALTER DATABASE dw MODIFY (SERVICE_OBJECTIVE = 'DW7')").errors[0][1])
 
     def test_a_hung_node_is_replaced(self) -> None:
         hung = self.warehouse.pids()[1]
