@@ -19,9 +19,9 @@ static Type type_of_letter(char letter, Collation collation) {
     case 'c':
         return type_text(TYPE_CHAR, 2, collation);
     default: {
-        static const char letters[] = "vdbthil";
-        static const TypeId ids[] = {TYPE_VARIANT,  TYPE_DATETIME, TYPE_BIT,   TYPE_TINYINT,
-                                     TYPE_SMALLINT, TYPE_INT,      TYPE_BIGINT};
+        static const char letters[] = "vdbthilg";
+        static const TypeId ids[] = {TYPE_VARIANT,  TYPE_DATETIME, TYPE_BIT,    TYPE_TINYINT,
+                                     TYPE_SMALLINT, TYPE_INT,      TYPE_BIGINT, TYPE_UNIQUEIDENTIFIER};
         return type_of(ids[strchr(letters, letter) - letters]);
     }
     }
@@ -93,6 +93,7 @@ static const SystemView *find_view(ObjectName name) {
     view = view ? view : find_in(TABLE_VIEWS, name.name);
     view = view ? view : find_in(SIZE_VIEWS, name.name);
     view = view ? view : find_in(ACTIVITY_VIEWS, name.name);
+    view = view ? view : find_in(SCALING_VIEWS, name.name);
     if (!view || (name.schema && names_equal(name.schema, "sys")))
         return view;
     bool is_old = strncmp(view->name, "sys", 3) == 0 && !strchr(view->name, '_');
