@@ -131,6 +131,23 @@ static void check_stacked_joins(Bench *bench, uint32_t seed) {
         assert_same_rows(bench, run_plan(bench, tree.op), tree.rows, seed);
 }
 
+/* Where a shared side spills, rows reach the joins above it only after the last distribution. */
+static void check_shared_sides(Bench *bench, uint32_t seed) {
+    Shape shape = random_shape(bench);
+    Side tree = add_table(bench, &shape, 150);
+    for (int i = 0; i < 3 && tree.rows && tree.rows->rows.count < 1000; i++) {
+        bench->whole = true;
+        Side build = add_table(bench, &shape, PICK(bench, 0, 20, 1500, 1500));
+        bench->whole = false;
+        JoinKind kind =
+            PICK(bench, JOIN_KIND__INNER, JOIN_KIND__LEFT, JOIN_KIND__SEMI, JOIN_KIND__ANTI, JOIN_KIND__MARK);
+        tree = add_join(bench, tree, build, kind, 1 + below(bench, 2));
+    }
+    if (tree.rows)
+        assert_same_rows(bench, run_plan(bench, tree.op), tree.rows, seed);
+}
+
+TEST(joins_to_shared_sides_stack) { for_seeds(90, check_shared_sides); }
 TEST(a_join_agrees_with_nested_loops) { for_seeds(200, check_one_join); }
 TEST(keys_pushed_through_other_joins_change_nothing) { for_seeds(300, check_stacked_joins); }
 
@@ -148,6 +165,7 @@ TEST(a_malformed_join_is_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_join_agrees_with_nested_loops),
                                        cmocka_unit_test(keys_pushed_through_other_joins_change_nothing),
+                                       cmocka_unit_test(joins_to_shared_sides_stack),
                                        cmocka_unit_test(a_malformed_join_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
