@@ -37,11 +37,19 @@ static bool serve(const Warehouse *warehouse, Loop *loop, Error *error) {
 static bool open_door(const Warehouse *warehouse, Error *error) {
     const Settings *settings = warehouse->settings;
     Loop *loop = loop_new("clients");
-    TdsOptions options = {"127.0.0.1", settings->port, settings->certificate, settings->key, settings->password_hash};
-    TdsServer *server = tds_server_start(loop_base(loop), warehouse, options, error);
-    bool served = server && serve(warehouse, loop, error);
-    if (server)
-        tds_server_stop(server);
+    /* The command line always comes in by loopback, which 0.0.0.0 includes. */
+    const char *addresses[] = {settings->listen, "127.0.0.1"};
+    TdsServer *servers[COUNT_OF(addresses)] = {0};
+    bool served = true;
+    for (size_t i = !settings->listen; served && i < COUNT_OF(addresses) - !g_strcmp0(settings->listen, "0.0.0.0");
+         i++) {
+        TdsOptions options = {addresses[i], settings->port, settings->certificate, settings->key};
+        servers[i] = tds_server_start(loop_base(loop), warehouse, options, error);
+        served = servers[i] != NULL;
+    }
+    served = served && serve(warehouse, loop, error);
+    for (size_t i = 0; i < COUNT_OF(servers); i++)
+        g_clear_pointer(&servers[i], tds_server_stop);
     loop_free(loop);
     return served;
 }

@@ -75,6 +75,8 @@ static const char *unpack(Settings *settings, json_t *root, json_error_t *proble
         LIST_PUSH(&settings->arena, settings->files, keep(settings, folder));
     }
     settings->nodes = nodes;
+    const char *listen = json_string_value(json_object_get(root, "listen"));
+    settings->listen = listen ? keep(settings, listen) : NULL;
     settings->paused = paused;
     settings->port = port;
     settings->threads = threads;
@@ -116,6 +118,8 @@ bool settings_save(const Settings *settings, Error *error) {
                   settings->cluster_secret, "paused", settings->paused);
     if (!root || !listed)
         return error_set(error, ERR_SETUP, "Cannot store the settings: a path in them is not UTF-8.");
+    if (settings->listen)
+        json_object_set_new(root, "listen", json_string(settings->listen));
     g_autofree char *json = json_dumps(root, JSON_INDENT(2));
     g_autofree char *text = g_strconcat(json, "\n", NULL);
     g_autofree char *path = g_build_filename(settings->folder, SETTINGS_FILE, NULL);

@@ -17,6 +17,7 @@ typedef struct Settings {
     uint32_t nodes;             /* as it was at the start: on the control node, ask the cluster */
     bool paused;                /* no compute node runs */
     uint16_t port;              /* for TDS, on 127.0.0.1 */
+    const char *listen;         /* another IPv4 address for TDS, or NULL */
     uint32_t threads;           /* per compute node */
     int64_t memory_bytes;       /* per node */
     LIST(const char *) files;   /* the folders that statements may read and write, with links resolved */

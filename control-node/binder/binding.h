@@ -10,7 +10,8 @@ typedef struct {
     const char *name; /* NULL if it has none */
     uint32_t hash;    /* of the name */
     const Expr *value;
-    bool declared_nullable; /* as SQL Server describes it, even where no value can be NULL */
+    bool declared_nullable;         /* as SQL Server describes it, even where no value can be NULL */
+    const struct Permit *denied_by; /* NULL if it may be read */
 } Field;
 typedef LIST(Field) FieldList;
 
@@ -37,6 +38,20 @@ typedef struct {
     bool needs_qualifier;
 } Source;
 typedef LIST(Source) Scope;
+
+/* One naming of a table, view or function. */
+typedef struct Permit {
+    const BindObject *object, *module;
+    FieldList fields;
+    uint32_t first_scan, end_scan;
+} Permit;
+
+/* What a write does to its target. */
+typedef struct {
+    bool inserts, deletes;
+    AstIdentifiers updated;
+    bool only_inserts; /* and reads nothing of the table, as MERGE does */
+} Intent;
 
 /* Rels that still lack their first input. */
 typedef struct {
@@ -68,8 +83,9 @@ typedef struct {
     Module *module;            /* NULL in the statement's own text */
     LIST(Scan) scans;
     LIST(struct ViewReuse *) views;
-    bool is_writing;       /* the tables in hand may be a write's target, so they must not be shared */
-    RelList checked_views; /* while `is_writing`: those WITH CHECK OPTION */
+    bool is_writing;              /* the tables in hand may be a write's target, so they must not be shared */
+    RelList checked_views;        /* while `is_writing`: those WITH CHECK OPTION */
+    LIST(const Permit *) permits; /* those that wait to learn whether they are a write's target */
 } Binder;
 
 typedef enum {
@@ -153,6 +169,17 @@ MUST_CHECK bool name_fields(Binder *binder, FieldList fields, AstIdentifiers ali
 
 /* Whether two expressions are written alike. With a `site`, columns must also be the same one. */
 bool syntax_equal(const Site *site, const AstExpr *a, const AstExpr *b);
+
+/* permits.c */
+
+MUST_CHECK bool permit_use(Binder *binder, const BindObject *object, Permission permission);
+/* Only who may read or write a table may lock it by a hint. */
+MUST_CHECK bool permit_lock(Binder *binder, AstName name);
+/* `object` is what the source names, or NULL. */
+MUST_CHECK bool permit_source(Binder *binder, Source *source, const BindObject *object);
+MUST_CHECK bool permit_field(Binder *binder, const Field *field);
+/* Every source that leads to `scan` is written, and the others are read. */
+MUST_CHECK bool permit_write(Binder *binder, const Source *target, const Scan *scan, Intent intent);
 
 /* building.c. The expression makers return NULL if an argument is NULL. */
 
@@ -335,7 +362,8 @@ Cte *find_cte(const Binder *binder, AstName name);
 MUST_CHECK bool bind_cte_body(Binder *binder, Cte *cte, Rows *rows);
 MUST_CHECK bool bind_recursive_reference(Binder *binder, const Cte *cte, uint32_t line, Rows *rows);
 
-MUST_CHECK bool bind_table_function(Binder *binder, const Site *outer, const AstTable *table, Rows *rows);
+MUST_CHECK bool bind_table_function(Binder *binder, const Site *outer, const AstTable *table, Rows *rows,
+                                    const BindObject **function);
 /* A value for each parameter of the function, of its type. */
 MUST_CHECK bool bind_arguments(const Site *site, const AstModule *function, AstExprs args, FieldList *parameters);
 MUST_CHECK bool declared_type(Binder *binder, const AstType *name, Type *type);

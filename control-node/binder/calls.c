@@ -145,7 +145,12 @@ const Expr *bind_next_value(const Site *site, const AstExpr *next) {
     BindSession *session = binder->context->session;
     if (!check_next_value(site, next->line))
         return NULL;
-    const Expr *value = session->next_value(session, binder->arena, next->call->name, binder->error);
+    const BindObject *sequence;
+    if (!find_object(binder, next->call->name, ACCESS_READ, &sequence) ||
+        (sequence && !permit_use(binder, sequence, PERMISSION_UPDATE)))
+        return NULL;
+    const Expr *value =
+        session->next_value(session, binder->arena, sequence ? sequence->name : next->call->name, binder->error);
     if (!value || !site->block)
         return value;
     const char *name = name_text(binder, next->call->name);

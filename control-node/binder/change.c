@@ -90,7 +90,8 @@ static Source row_source(Change *change, const Source *target, const char *name,
             continue;
         if (!is_constant_condition(present, true))
             value = make_if(binder, present, value, NULL);
-        LIST_PUSH(binder->arena, source.fields, (Field){field->name, field->hash, value});
+        LIST_PUSH(binder->arena, source.fields,
+                  (Field){field->name, field->hash, value, .denied_by = field->denied_by});
     }
     return source;
 }

@@ -2,6 +2,7 @@
  * Whatever they return must last as long as the context's arena. A call that returns false or NULL fills the Error. */
 #pragma once
 #include "control-node/algebra/rel.h"
+#include "control-node/catalog/principals.h"
 #include "control-node/parser/ast_expr.h"
 #include "control-node/session/reply.h"
 
@@ -84,6 +85,10 @@ struct BindCatalog {
     bool (*find)(BindCatalog *catalog, BindName name, Access access, const BindObject **object, Error *error);
     /* Sets `*found` to false if there is no such alias type. */
     bool (*find_type)(BindCatalog *catalog, BindName name, Type *type, bool *found, Error *error);
+    /* Fails unless the session may use `object` so from the text of `module`, which is NULL for the statement's own.
+     * `column` is NULL for the object as a whole, and "" for at least one of its columns. */
+    bool (*permits)(BindCatalog *catalog, const BindObject *object, const BindObject *module, Permission permission,
+                    const char *column, Error *error);
     const TableRules *(*rules)(BindCatalog *catalog, const BindObject *table, Error *error);
 };
 
@@ -116,8 +121,9 @@ typedef struct {
     Arena *arena; /* holds all results */
     BindCatalog *catalog;
     BindSession *session;
-    Collation collation;  /* the database's: that of literals and of types that name none */
-    uint64_t row_limit;   /* SET ROWCOUNT, or 0 */
-    bool nulls_are_equal; /* SET ANSI_NULLS OFF */
-    bool truncates;       /* SET ANSI_WARNINGS OFF: text that is too long for its column is cut */
+    Collation collation;     /* the database's: that of literals and of types that name none */
+    uint64_t row_limit;      /* SET ROWCOUNT, or 0 */
+    bool nulls_are_equal;    /* SET ANSI_NULLS OFF */
+    bool truncates;          /* SET ANSI_WARNINGS OFF: text that is too long for its column is cut */
+    bool checks_permissions; /* if not, the catalog's `permits` is never asked */
 } BindContext;

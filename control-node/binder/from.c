@@ -124,6 +124,10 @@ static Rel *bind_join(Binder *binder, const Site *outer, const AstTable *table, 
 static bool bind_rotation(Binder *binder, const Site *outer, const AstTable *table, Rows *rows) {
     Site input = {binder, CLAUSE_AGGREGATE, .outer = outer};
     *rows = (Rows){bind_table(binder, outer, table->left, &input.scope)};
+    FOR_EACH (source, input.scope) /* the columns that it does not name are read too */
+        FOR_EACH (field, source->fields)
+            if (rows->rel && !permit_field(binder, field))
+                return false;
     return rows->rel && (table->kind == AST_TABLE_PIVOT ? bind_pivot : bind_unpivot)(&input, table, rows);
 }
 
@@ -135,7 +139,7 @@ static bool bind_source_rows(Binder *binder, const Site *outer, const AstTable *
     case AST_TABLE_QUERY:
         return bind_query(binder, outer, table->query, rows);
     case AST_TABLE_FUNCTION:
-        return bind_table_function(binder, outer, table, rows);
+        return bind_table_function(binder, outer, table, rows, object);
     default:
         return bind_rotation(binder, outer, table, rows);
     }
@@ -144,8 +148,10 @@ static bool bind_source_rows(Binder *binder, const Site *outer, const AstTable *
 static Rel *bind_source(Binder *binder, const Site *outer, const AstTable *table, Scope *scope) {
     Source source = {table->name, .syntax = table, .first_scan = binder->scans.count};
     Rows rows;
-    if (!bind_source_rows(binder, outer, table, &rows, &source.object))
+    const BindObject *object = NULL;
+    if (!bind_source_rows(binder, outer, table, &rows, &object))
         return NULL;
+    source.object = table->kind == AST_TABLE_NAMED ? object : NULL;
     if (table->alias) {
         source.name = (AstName){.name = table->alias};
     } else if (source.object) {
@@ -159,7 +165,7 @@ static Rel *bind_source(Binder *binder, const Site *outer, const AstTable *table
         return NULL;
     source.fields = rows.fields;
     source.end_scan = binder->scans.count;
-    return add_source(binder, scope, source) ? rows.rel : NULL;
+    return permit_source(binder, &source, object) && add_source(binder, scope, source) ? rows.rel : NULL;
 }
 
 Rel *bind_table(Binder *binder, const Site *outer, const AstTable *table, Scope *scope) {

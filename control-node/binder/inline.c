@@ -206,7 +206,9 @@ static const Expr *try_inline(const Site *site, const BindObject *function, cons
         if (!usable(&inliner, parameter->value, parameter->value->type))
             return NULL;
     binder->nested_inlinings += binder->module != NULL;
-    if (binder->nested_inlinings > MOST_NESTED_INLININGS || is_being_inlined(binder, function) ||
+    bool changes_user =
+        ast_option(definition->options, "EXECUTE AS") || ast_option(definition->options, "EXECUTE AS USER");
+    if (changes_user || binder->nested_inlinings > MOST_NESTED_INLININGS || is_being_inlined(binder, function) ||
         !module_enter(binder, &inliner.module, 0))
         return NULL;
     const Expr *result = run(&inliner, (Remainder){definition->body.items, definition->body.count});
@@ -234,7 +236,8 @@ const Expr *bind_user_function(const Site *site, const AstExpr *call) {
                          call->call->name.schema ? call->call->name.schema : "", name_text(binder, call->call->name));
     FieldList parameters = {0};
     Type returns;
-    if (!bind_arguments(site, definition, call->args, &parameters) ||
+    if (!permit_use(binder, function, PERMISSION_EXECUTE) ||
+        !bind_arguments(site, definition, call->args, &parameters) ||
         !declared_type(binder, &definition->returns.type, &returns))
         return NULL;
     ExprList args = {0}, known = {0};

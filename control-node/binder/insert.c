@@ -157,7 +157,8 @@ static bool open_insert(Writer *writer, const AstTable *name, AstIdentifiers col
     if (rel && !columns.count && is_view(scope->items))
         FOR_EACH (field, scope->items->fields)
             LIST_PUSH(writer->binder.arena, columns, field->name);
-    return rel && open_target(writer, scope->items, rel, columns, ACCESS_INSERT, change);
+    return rel &&
+           open_target(writer, scope->items, rel, columns, (Intent){.inserts = true, .only_inserts = true}, change);
 }
 
 bool insert_output(Writer *writer, const AstOutput *output, Rows rows) {

@@ -151,13 +151,17 @@ bool bind_merge(Writer *writer, const AstWrite *syntax) {
     Merge merge = {syntax};
     Change *change = &merge.change;
     AstIdentifiers columns = {0};
+    Intent intent = {0};
     FOR_EACH (clause, syntax->clauses) {
+        intent.inserts |= clause->action == AST_THEN_INSERT;
+        intent.deletes |= clause->action == AST_THEN_DELETE;
+        add_assigned_names(binder, clause->assignments, &intent.updated);
         add_assigned_names(binder, clause->assignments, &columns);
         FOR_EACH (name, clause->columns)
             LIST_PUSH(binder->arena, columns, *name);
     }
     Rel *target = bind_target(binder, syntax->target, &merge.scope);
-    if (!target || !open_target(writer, merge.scope.items, target, columns, ACCESS_CHANGE, change) ||
+    if (!target || !open_target(writer, merge.scope.items, target, columns, intent, change) ||
         !join_sides(&merge, target) || !pick_clause(&merge))
         return false;
     FOR_EACH (clause, syntax->clauses) {

@@ -29,6 +29,7 @@ bool find_object(Binder *binder, AstName name, Access access, const BindObject *
                 return false;
             if (*object)
                 return true;
+            name.schema = "dbo"; /* never the user's own */
         }
     }
     return catalog->find(catalog, name, access, object, binder->error);
@@ -258,6 +259,8 @@ bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObj
     if (cte)
         return bind_cte(binder, cte, table->line, rows);
 
+    if (access_of(binder, table->hints) != ACCESS_READ && !permit_lock(binder, table->name))
+        return false;
     if (!(*object = require_object(binder, table->name, access_of(binder, table->hints), table->line)))
         return false;
     if ((*object)->kind == BIND_FUNCTION)

@@ -59,7 +59,7 @@ bool resolve_column(const Site *site, const AstExpr *column, Resolved *resolved)
             *resolved = (Resolved){site, source, &source->fields.items[at]};
         }
         if (resolved->field)
-            return true;
+            return permit_field(binder, resolved->field);
     }
     if (qualified && !table_found)
         return bind_fail(binder, column->line, ERR_UNBOUND_QUALIFIER,
@@ -82,6 +82,8 @@ static bool expand_star(const Site *site, const AstExpr *star, FieldList *fields
                 continue;
             found = true;
             FOR_EACH (field, source->fields) {
+                if (!permit_field(binder, field))
+                    return false;
                 const Expr *value = read_field(&(Resolved){site, source, field}, star->line);
                 LIST_PUSH(binder->arena, *fields, (Field){field->name, field->hash, value, field->declared_nullable});
             }

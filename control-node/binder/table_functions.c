@@ -131,15 +131,17 @@ static bool run_multi_statement(const Site *site, const Module *module, Rows *ro
     return table;
 }
 
-bool bind_table_function(Binder *binder, const Site *outer, const AstTable *table, Rows *rows) {
+bool bind_table_function(Binder *binder, const Site *outer, const AstTable *table, Rows *rows,
+                         const BindObject **function) {
     Steps steps = {0};
     Site site = {binder, CLAUSE_OTHER, &steps, .outer = outer};
     const char *name = table->name.name;
     if (!table->name.schema && table_function_find(name))
         return bind_built_in(&site, table, table->schema.count ? "openjson_rows" : name, rows);
     Module module = {require_object(binder, table->name, ACCESS_READ, table->line)};
-    if (!module.object)
+    if (!module.object || !permit_use(binder, module.object, PERMISSION_SELECT))
         return false;
+    *function = module.object;
     if (module.object->kind != BIND_FUNCTION)
         return bind_fail(binder, table->line, ERR_NOT_A_FUNCTION,
                          "Parameters supplied for object '%s' which is not a function. If the parameters are intended "

@@ -86,12 +86,15 @@ static const Scan *changed_scan(Binder *binder, const Source *target, Rel *rel, 
     return columns.count ? scan_with_columns(binder, target, columns) : found;
 }
 
-bool open_target(Writer *writer, const Source *target, Rel *rel, AstIdentifiers columns, Access access,
+bool open_target(Writer *writer, const Source *target, Rel *rel, AstIdentifiers columns, Intent intent,
                  Change *change) {
     Binder *binder = &writer->binder;
     const Scan *scan = changed_scan(binder, target, rel, columns);
+    if (!scan || !permit_write(binder, target, scan, intent))
+        return false;
+    Access access = intent.only_inserts ? ACCESS_INSERT : ACCESS_CHANGE;
     /* If the table changed while this waited for the lock, the statement is bound again. */
-    if (!scan || !require_object(binder, scan->object->name, access, 0) || !change_open(writer, scan->object, change))
+    if (!require_object(binder, scan->object->name, access, 0) || !change_open(writer, scan->object, change))
         return false;
     change->scan = scan->rel;
     return true;

@@ -168,7 +168,7 @@ static bool find_in_from(Binder *binder, const AstTable *target, Scope scope, co
     if (*found || !scope.count)
         return true;
     const Cte *cte = find_cte(binder, target->name);
-    const BindObject *object = cte ? NULL : require_object(binder, target->name, ACCESS_CHANGE, target->line);
+    const BindObject *object = cte ? NULL : require_object(binder, target->name, ACCESS_READ, target->line);
     if (!cte && !object)
         return false;
     FOR_EACH (source, scope) {
@@ -234,7 +234,8 @@ bool bind_update_or_delete(Writer *writer, const AstWrite *write, bool deletes) 
     add_assigned_names(binder, write->assignments, &columns);
     Rel *rel = bind_tables(binder, write, &scope, &target);
     Change change;
-    if (!rel || !check_depth(binder, rel) || !open_target(writer, target, rel, columns, ACCESS_CHANGE, &change))
+    if (!rel || !check_depth(binder, rel) ||
+        !open_target(writer, target, rel, columns, (Intent){.deletes = deletes, .updated = columns}, &change))
         return false;
     bool joined = has_join(rel);
     change_read_scan(&change, change.scan, joined);

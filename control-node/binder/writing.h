@@ -73,7 +73,7 @@ MUST_CHECK bool emit_cascades(Change *parent, Tap *tap);
 /* Binds a write's target by itself, and appends it to `scope`. */
 Rel *bind_target(Binder *binder, const AstTable *target, Scope *scope);
 /* Finds the one scan of `target` that has all the named columns, or with none its only scan, and opens a change. */
-MUST_CHECK bool open_target(Writer *writer, const Source *target, Rel *rel, AstIdentifiers columns, Access access,
+MUST_CHECK bool open_target(Writer *writer, const Source *target, Rel *rel, AstIdentifiers columns, Intent intent,
                             Change *change);
 /* The position in the changed table of the target's column `name`, or -1 on an error. */
 int32_t target_position(const Change *change, const Source *target, const char *name, uint32_t line);

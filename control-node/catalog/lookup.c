@@ -4,6 +4,7 @@
 #include "common/types/collation.h"
 #include "control-node/catalog/state.h"
 #include "control-node/parser/parser.h"
+#include "control-node/security/access.h"
 
 const Object *transaction_pin(Transaction *transaction, const Version *version) {
     if (!version)
@@ -49,6 +50,11 @@ const Object *transaction_find_schema(Transaction *transaction, uint32_t databas
 
 static const Object *find_stored(Transaction *transaction, ObjectName name, bool is_type) {
     const Version *database = name.database ? named(transaction, SPACE_NAMES, 0, name.database) : transaction->database;
+    const char *own_schema = database && !name.schema ? access_default_schema(transaction, database->object.id) : NULL;
+    const Object *own =
+        own_schema ? find_stored(transaction, (ObjectName){name.database, own_schema, name.name}, is_type) : NULL;
+    if (own)
+        return own;
     const Version *schema =
         database ? named(transaction, SPACE_NAMES, database->object.id, name.schema ? name.schema : "dbo") : NULL;
     return schema ? transaction_find_in(transaction, schema->object.id, name.name, is_type) : NULL;
@@ -75,6 +81,7 @@ uint64_t transaction_version(Transaction *transaction) {
                         tree_serial(work->temporary_tables),
                         tree_serial(work->variables),
                         transaction->database->object.id,
+                        XXH3_64bits(&transaction->actor, sizeof(Actor)),
                         transaction->stand_in_changes,
                         scoped ? LAST(transaction->scopes, Scope)->id : 0};
     return XXH3_64bits(facts, sizeof facts);

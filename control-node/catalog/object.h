@@ -1,6 +1,7 @@
 /* object.h: the named things of the catalog. An Object never changes: DDL puts a changed copy in its place.
  * Ids are unique across the warehouse and never reused. Names ignore case in every database. */
 #pragma once
+#include "control-node/catalog/principals.h"
 #include "control-node/catalog/table.h"
 #include "control-node/parser/ast_expr.h"
 
@@ -68,6 +69,10 @@ typedef struct {
     bool runs_at_startup;
     bool is_schema_bound;
     LIST(uint32_t) bound_to; /* the ids of what SCHEMABINDING keeps in place */
+
+    uint32_t owner_id;      /* a user or role; 0 for its schema's owner, or for dbo. Of a database, a login. */
+    uint32_t execute_as_id; /* the user that a routine runs as; 0 for its caller */
+    Security security;      /* of a database */
 
     LIST(ObjectProperty) properties;
     Numbering numbering; /* of a sequence, or of a table's IDENTITY */

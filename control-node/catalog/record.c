@@ -65,6 +65,55 @@ static ObjectProperty unpack_property(UNUSED Arena *arena, const StoredProperty 
     return (ObjectProperty){record->subject, record->member_id, record->name, value};
 }
 
+static StoredPrincipal *pack_principal(Arena *arena, const Principal *principal) {
+    StoredPrincipal *record = NEW_RECORD(arena, StoredPrincipal, STORED_PRINCIPAL__INIT);
+    record->id = principal->id;
+    record->name = (char *)principal->name;
+    record->kind = principal->kind;
+    record->login_id = principal->login_id;
+    record->home = (char *)principal->home;
+    record->password_hash = (char *)principal->password_hash;
+    record->replaced_hash = (char *)principal->replaced_hash;
+    record->is_disabled = principal->is_disabled;
+    return record;
+}
+
+static Principal unpack_principal(UNUSED Arena *arena, const StoredPrincipal *record) {
+    return (Principal){record->id,
+                       record->name,
+                       record->kind,
+                       record->login_id,
+                       or_null(record->home),
+                       or_null(record->password_hash),
+                       or_null(record->replaced_hash),
+                       record->is_disabled};
+}
+
+static StoredMembership *pack_membership(Arena *arena, const Membership *membership) {
+    StoredMembership *record = NEW_RECORD(arena, StoredMembership, STORED_MEMBERSHIP__INIT);
+    record->role_id = membership->role_id;
+    record->member_id = membership->member_id;
+    return record;
+}
+
+static Membership unpack_membership(UNUSED Arena *arena, const StoredMembership *record) {
+    return (Membership){record->role_id, record->member_id};
+}
+
+static StoredGrant *pack_grant(Arena *arena, const Grant *grant) {
+    StoredGrant *record = NEW_RECORD(arena, StoredGrant, STORED_GRANT__INIT);
+    record->principal_id = grant->principal_id;
+    record->permission = grant->permission;
+    record->target_id = grant->target_id;
+    record->column_id = grant->column_id;
+    record->denies = grant->denies;
+    return record;
+}
+
+static Grant unpack_grant(UNUSED Arena *arena, const StoredGrant *record) {
+    return (Grant){record->principal_id, record->permission, record->target_id, record->column_id, record->denies};
+}
+
 static StoredColumn *pack_column(Arena *arena, const TableColumn *column) {
     StoredColumn *record = NEW_RECORD(arena, StoredColumn, STORED_COLUMN__INIT);
     record->id = column->id;
@@ -273,6 +322,11 @@ Text object_pack(Arena *arena, const Object *object) {
     record.definition = (char *)object->definition;
     PACK_EACH(&scratch, &record, parameters, object->parameters, pack_parameter);
     PACK_EACH(&scratch, &record, properties, object->properties, pack_property);
+    record.owner_id = object->owner_id;
+    record.execute_as_id = object->execute_as_id;
+    PACK_EACH(&scratch, &record, principals, object->security.principals, pack_principal);
+    PACK_EACH(&scratch, &record, memberships, object->security.memberships, pack_membership);
+    PACK_EACH(&scratch, &record, grants, object->security.grants, pack_grant);
     record.runs_at_startup = object->runs_at_startup;
     record.is_schema_bound = object->is_schema_bound;
     PACK_NUMBERS(&record, bound_to, object->bound_to);
@@ -298,12 +352,17 @@ bool object_unpack(Arena *arena, Text packed, Object *object) {
         .collation_name = or_null(record->collation_name),
         .table = unpack_table(arena, record),
         .definition = or_null(record->definition),
+        .owner_id = record->owner_id,
+        .execute_as_id = record->execute_as_id,
         .runs_at_startup = record->runs_at_startup,
         .is_schema_bound = record->is_schema_bound,
         .numbering = unpack_numbering(record->numbering),
     };
     UNPACK_EACH(arena, object->parameters, record, parameters, unpack_parameter);
     UNPACK_EACH(arena, object->properties, record, properties, unpack_property);
+    UNPACK_EACH(arena, object->security.principals, record, principals, unpack_principal);
+    UNPACK_EACH(arena, object->security.memberships, record, memberships, unpack_membership);
+    UNPACK_EACH(arena, object->security.grants, record, grants, unpack_grant);
     UNPACK_NUMBERS(object->bound_to, record, bound_to);
     if (table_identity_position(&object->table) >= 0)
         object->table.identity = &object->numbering;

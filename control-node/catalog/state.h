@@ -65,6 +65,7 @@ typedef struct {
 struct Transaction {
     Catalog *catalog;
     LockOwner *locks;
+    Actor actor;
     Isolation isolation;
     int64_t lock_timeout_ms;
     const Version *database;

@@ -70,6 +70,8 @@ void transaction_free(Transaction *transaction) {
     g_free(transaction);
 }
 
+Actor *transaction_actor(Transaction *transaction) { return &transaction->actor; }
+
 void transaction_set_isolation(Transaction *transaction, Isolation isolation) {
     transaction->isolation = isolation;
     if (isolation != ISOLATION_SNAPSHOT && !transaction->statements->len)

@@ -19,6 +19,9 @@ Transaction *transaction_new(Catalog *catalog, const atomic_bool *cancelled);
 /* Rolls back, and drops the temporary tables. */
 void transaction_free(Transaction *transaction);
 
+/* The session sets it. It starts as sa. */
+Actor *transaction_actor(Transaction *transaction);
+
 void transaction_set_isolation(Transaction *transaction, Isolation isolation);
 void transaction_set_lock_timeout(Transaction *transaction, int64_t milliseconds); /* negative: for ever */
 
@@ -54,7 +57,7 @@ void transaction_lend_table(Transaction *transaction, const char *name, const Ob
 uint64_t transaction_version(Transaction *transaction);
 
 /* Look-ups return NULL if there is no such thing. A name that begins with # or @ is a temporary table or a table
- * variable. Otherwise the database defaults to the current one, and the schema to dbo. */
+ * variable. Otherwise the database defaults to the current one, and the schema to the user's own, then dbo. */
 const Object *transaction_find(Transaction *transaction, ObjectName name);
 const Object *transaction_resolve(Transaction *transaction, ObjectName name); /* also follows a synonym */
 const Object *transaction_find_type(Transaction *transaction, ObjectName name);

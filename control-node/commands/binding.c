@@ -60,6 +60,19 @@ static bool find(BindCatalog *catalog, BindName name, Access access, const BindO
     return true;
 }
 
+static bool permits(BindCatalog *catalog, const BindObject *bound, const BindObject *module, Permission permission,
+                    const char *column, Error *error) {
+    Use use = {permission, bound_object(bound), WHOLE_OBJECT, module ? bound_object(module) : NULL};
+    if (!use.object) /* a system view shows only what may be seen */
+        return true;
+    int32_t position = column ? table_find_column(&use.object->table, column) : -1;
+    if (column)
+        use.column_id = !*column       ? ANY_COLUMN
+                        : position < 0 ? WHOLE_OBJECT
+                                       : use.object->table.columns.items[position].id;
+    return access_require_use(((Binding *)catalog)->command->transaction, use, error);
+}
+
 static bool find_type(BindCatalog *catalog, BindName name, Type *type, bool *found, UNUSED Error *error) {
     const Object *alias = transaction_find_type(((Binding *)catalog)->command->transaction, name);
     *found = alias && alias->kind == OBJECT_ALIAS_TYPE;
@@ -122,14 +135,15 @@ static const TableRules *rules(BindCatalog *catalog, const BindObject *bound, UN
 
 Binding *binding_new(CommandContext *context, bool takes_locks) {
     Binding *binding = RAW_ARRAY(context->arena, Binding, 1);
-    *binding = (Binding){{.find = find, .find_type = find_type, .rules = rules},
+    *binding = (Binding){{.find = find, .find_type = find_type, .permits = permits, .rules = rules},
                          {.arena = context->arena,
                           .catalog = &binding->catalog,
                           .session = context->session,
                           .collation = transaction_database(context->transaction)->collation,
                           .row_limit = context->row_limit,
                           .nulls_are_equal = context->nulls_are_equal,
-                          .truncates = context->truncates},
+                          .truncates = context->truncates,
+                          .checks_permissions = !access_is_admin(context->transaction)},
                          context,
                          takes_locks};
     return binding;

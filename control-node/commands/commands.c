@@ -31,6 +31,7 @@ static const struct {
     [AST_CREATE_TYPE] = {run_create_type},
     [AST_CREATE_TABLE_TYPE] = {run_create_table_type},
     [AST_RENAME_OBJECT] = {run_rename},
+    [AST_SECURITY] = {run_security},
     [AST_DROP] = {run_drop},
 };
 
@@ -41,7 +42,7 @@ static bool is_ctas(const AstStatement *statement) {
 bool command_run(CommandContext *context, const AstStatement *statement, Completion *completion, Error *error) {
     Job job = job_of(context, statement, error);
     completion->command = is_ctas(statement) ? COMMAND_SELECT_INTO : handlers[statement->kind].command;
-    if (!handlers[statement->kind].run(&job))
+    if (!authorize_statement(&job) || !handlers[statement->kind].run(&job))
         return false;
     completion->has_count = handlers[statement->kind].counts_rows || is_ctas(statement);
     completion->count = job.rows;
@@ -67,6 +68,8 @@ static bool drop_rows(UNUSED Sink *sink, UNUSED Batch *batch, UNUSED Error *erro
 
 static bool explain(Job *job) {
     const AstStatement *statement = job->statement;
+    if (!authorize_statement(job))
+        return false;
     if (statement->kind == AST_SELECT && !statement->select.into.name) {
         BoundSelect bound;
         do {

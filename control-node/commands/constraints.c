@@ -108,8 +108,13 @@ static const Object *referenced_table(Job *job, const Object *draft, AstName nam
         transaction_find_schema(job->transaction, draft->database_id, name.schema ? name.schema : "dbo");
     if (schema && schema->id == draft->parent_id && names_equal(name.name, draft->name))
         return draft;
-    const Object *parent = table_for_change(job, name, ERR_NO_REFERENCED_TABLE);
-    if (parent && name.name[0] == '#')
+    const Object *parent;
+    if (!find_and_lock(job, name, false, PERMISSION_REFERENCES, &parent))
+        return NULL;
+    if (!parent || parent->kind != OBJECT_TABLE)
+        return FAIL_NULL(job, ERR_NO_REFERENCED_TABLE, "There is no table named '%s'.",
+                         object_name_display(job->arena, name));
+    if (name.name[0] == '#')
         return FAIL_NULL(job, ERR_NO_REFERENCED_TABLE, "A foreign key cannot refer to the temporary table '%s'.",
                          name.name);
     return parent;

@@ -25,8 +25,9 @@ static bool claim_database_name(Job *job, const char *name, uint32_t own_id) {
            FAIL(job, ERR_DATABASE_EXISTS, "There is already a database named '%s'.", name);
 }
 
-static void define_schema(Job *job, uint32_t database_id, const char *name) {
-    Object schema = {OBJECT_SCHEMA, transaction_new_id(job->transaction, false), database_id, database_id, name};
+static void define_schema(Job *job, uint32_t database_id, const char *name, uint32_t owner_id) {
+    Object schema = {OBJECT_SCHEMA,       transaction_new_id(job->transaction, false), database_id, database_id, name,
+                     .owner_id = owner_id};
     transaction_define(job->transaction, &schema);
 }
 
@@ -39,15 +40,17 @@ bool run_create_database(Job *job) {
         !set_collation(job, &database, declared->options) || !claim_database_name(job, database.name, 0))
         return false;
     database.id = transaction_new_id(job->transaction, false);
+    database.owner_id = transaction_actor(job->transaction)->login_id;
     transaction_define(job->transaction, &database);
-    define_schema(job, database.id, "dbo");
+    define_schema(job, database.id, "dbo", DBO_USER);
     return true;
 }
 
 /* `*database` is NULL if there is none. */
 static bool lock_database(Job *job, const char *name, const Object **database) {
     *database = transaction_find_database(job->transaction, name);
-    return !*database || transaction_lock_object(job->transaction, database, job->error);
+    return !*database || (authorize_database_change(job, *database) &&
+                          transaction_lock_object(job->transaction, database, job->error));
 }
 
 static const Object *database_for_change(Job *job, const char *name) {
@@ -158,8 +161,11 @@ bool run_create_schema(Job *job) {
     uint32_t database_id = transaction_database(job->transaction)->id;
     if (name_listed(name, "sys,INFORMATION_SCHEMA,guest,"))
         return FAIL(job, ERR_OBJECT_EXISTS, "There is already a schema named '%s'.", name);
-    if (!claim_name(job, database_id, name, ERR_OBJECT_EXISTS))
+    const AstOption *owner = ast_option(job->statement->object->options, "AUTHORIZATION");
+    uint32_t owner_id;
+    if (!choose_owner(job, owner ? owner->value : NULL, &owner_id) ||
+        !claim_name(job, database_id, name, ERR_OBJECT_EXISTS))
         return false;
-    define_schema(job, database_id, name);
+    define_schema(job, database_id, name, owner_id);
     return true;
 }

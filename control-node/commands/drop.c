@@ -90,7 +90,7 @@ static bool drop_object(Job *job, const AstDrop *drop, AstName name) {
 
 static bool drop_schema(Job *job, const char *name, bool if_exists) {
     const Object *schema = transaction_find_schema(job->transaction, transaction_database(job->transaction)->id, name);
-    if (schema && !transaction_lock_object(job->transaction, &schema, job->error))
+    if (schema && (!authorize_drop(job, schema) || !transaction_lock_object(job->transaction, &schema, job->error)))
         return false;
     if (!schema)
         return if_exists || FAIL(job, ERR_NOT_FOUND, "Cannot drop the schema '%s', because it does not exist.", name);

@@ -4,6 +4,7 @@
 #include "control-node/catalog/change.h"
 #include "control-node/commands/commands.h"
 #include "control-node/parser/parser.h"
+#include "control-node/security/access.h"
 
 typedef struct {
     CommandContext *context;
@@ -58,8 +59,10 @@ MUST_CHECK bool place_new_object(Job *job, AstName name, Object *object);
 /* Locks a name in a schema, and fails with `number` if an object or a constraint has it. */
 MUST_CHECK bool claim_name(Job *job, uint32_t parent_id, const char *name, int32_t number);
 
-/* Finds an object and locks it exclusively. `*object` is NULL if there is none. */
+/* Finds an object and locks it exclusively, which needs ALTER. `*object` is NULL if there is none. */
 MUST_CHECK bool find_for_change(Job *job, AstName name, bool is_type, const Object **object);
+
+MUST_CHECK bool find_and_lock(Job *job, AstName name, bool is_type, Permission needed, const Object **object);
 
 /* The same for a table, which must exist: otherwise it fails with `number`. */
 const Object *table_for_change(Job *job, AstName name, int32_t number);
@@ -116,6 +119,22 @@ bool run_create_synonym(Job *job);
 bool run_create_type(Job *job);
 bool run_rename(Job *job);
 bool run_drop(Job *job);
+bool run_security(Job *job);
+
+/* authorize.c, grants.c */
+
+/* What a statement needs besides the permissions on each object that it names. */
+MUST_CHECK bool authorize_statement(Job *job);
+MUST_CHECK bool authorize_creation(Job *job, const Object *object);
+MUST_CHECK bool authorize_drop(Job *job, const Object *object);
+MUST_CHECK bool authorize_database_change(Job *job, const Object *database);
+
+/* The user or role of that name, which the actor must be, be in or be allowed to impersonate. NULL: its own user. */
+MUST_CHECK bool choose_owner(Job *job, const char *name, uint32_t *owner_id);
+MUST_CHECK bool choose_execute_as(Job *job, AstOptions options, Object *routine);
+MUST_CHECK bool drop_grants_on(Job *job, const Object *object);
+/* A view that is defined again numbers its columns afresh. */
+MUST_CHECK bool move_column_grants(Job *job, const Object *old, const Object *view);
 
 MUST_CHECK bool drop_index(Job *job, AstDropped dropped, bool if_exists);
 MUST_CHECK bool drop_database(Job *job, const char *name, bool if_exists);

@@ -87,8 +87,12 @@ static bool may_replace(Job *job, const AstModule *module, Object *object, const
     if (existing->kind != object->kind)
         return FAIL(job, ERR_ALTER_OTHER_KIND, "'%s' is another kind of object, so this cannot alter it.",
                     object->name);
+    if (existing->runs_at_startup && !access_is_admin(job->transaction)) /* it runs as sa */
+        return FAIL(job, ERR_ACTION_DENIED,
+                    "Permission denied: changing a start-up procedure needs the sysadmin role.");
     object->runs_at_startup = existing->runs_at_startup;
     object->properties = existing->properties;
+    object->owner_id = existing->owner_id;
     if (!transaction_lock_object(job->transaction, &existing, job->error))
         return false;
     if (!existing)
@@ -116,13 +120,16 @@ bool run_define_module(Job *job) {
     if (!existing && module->mode == AST_ALTER)
         return FAIL(job, ERR_NO_SUCH_OBJECT, "There is no object named '%s' to alter.",
                     object_name_display(job->arena, module->name));
-    return describe(job, &object, module) && transaction_define(job->transaction, &object);
+    return choose_execute_as(job, module->options, &object) && describe(job, &object, module) &&
+           (!existing || move_column_grants(job, existing, &object)) && transaction_define(job->transaction, &object);
 }
 
 bool command_set_startup(CommandContext *context, const char *procedure, bool runs_at_startup, Error *error) {
     Job job = job_of(context, NULL, error);
     AstName name;
     const Object *found = NULL;
+    if (!access_is_admin(job.transaction))
+        return FAIL(&job, ERR_ACTION_DENIED, "Permission denied: sp_procoption needs the sysadmin role.");
     if (parse_name(job.arena, text_of(procedure), &name) && !find_for_change(&job, name, false, &found))
         return false;
     if (!found || found->kind != OBJECT_PROCEDURE)

@@ -23,13 +23,16 @@ static bool place_in_schema(Job *job, AstName name, Object *object) {
     if (!database)
         return FAIL(job, ERR_NO_DATABASE_FOR_OBJECT, "There is no database named '%s'.",
                     name.database ? name.database : transaction_database(job->transaction)->name);
+    if (!name.schema)
+        name.schema = access_default_schema(job->transaction, database->id);
     const Object *schema = transaction_find_schema(job->transaction, database->id, name.schema ? name.schema : "dbo");
     if (!schema)
         return FAIL(job, ERR_NO_SUCH_SCHEMA, "There is no schema named '%s' to create '%s' in.", name.schema,
                     name.name);
     object->database_id = database->id;
     object->parent_id = schema->id;
-    return job->explaining || transaction_lock_name(job->transaction, schema->id, name.name, job->error);
+    return authorize_creation(job, object) &&
+           (job->explaining || transaction_lock_name(job->transaction, schema->id, name.name, job->error));
 }
 
 static bool name_is_taken(Job *job, const char *name, int32_t number) {
@@ -66,13 +69,21 @@ bool claim_name(Job *job, uint32_t parent_id, const char *name, int32_t number) 
 }
 
 bool find_for_change(Job *job, AstName name, bool is_type, const Object **object) {
+    return find_and_lock(job, name, is_type, PERMISSION_ALTER, object);
+}
+
+bool find_and_lock(Job *job, AstName name, bool is_type, Permission needed, const Object **object) {
     /* While it waits for the lock, the name may pass to another object. */
     for (uint32_t locked_id = 0;;) {
         *object = is_type ? transaction_find_type(job->transaction, name) : transaction_find(job->transaction, name);
         if (!*object || (*object)->id == locked_id)
             return true;
         locked_id = (*object)->id;
-        if (!transaction_lock_object(job->transaction, object, job->error))
+        bool drops = job->statement && job->statement->kind == AST_DROP &&
+                     job->statement->drop->kind != AST_OBJECT_INDEX &&
+                     job->statement->drop->kind != AST_OBJECT_STATISTICS;
+        if (!(drops ? authorize_drop(job, *object) : access_require(job->transaction, needed, *object, job->error)) ||
+            !transaction_lock_object(job->transaction, object, job->error))
             return false;
     }
 }

@@ -171,7 +171,12 @@ static bool make_room(Job *job, const Range *target, bool truncates) {
 static LockMode lock_for_switch(UNUSED const Table *table) { return LOCK_EXCLUSIVE; }
 
 static bool switch_rows(Job *job, const Object *table, const AstAlterTable *alter) {
-    const Object *other;
+    const Object *other = transaction_resolve(job->transaction, alter->switch_target);
+    /* It hands the rows over, so ALTER on their table is not enough. */
+    if (other && (!access_require(job->transaction, PERMISSION_ALTER, other, job->error) ||
+                  (access_owner_of(job->transaction, table) != access_owner_of(job->transaction, other) &&
+                   !access_require(job->transaction, PERMISSION_CONTROL, table, job->error))))
+        return false;
     if (!require_known_options(job, alter->table.options, "TRUNCATE_TARGET,WAIT_AT_LOW_PRIORITY,", "SWITCH") ||
         !transaction_resolve_locked(job->transaction, alter->switch_target, lock_for_switch, false, &other, job->error))
         return false;

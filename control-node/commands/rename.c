@@ -137,6 +137,9 @@ bool run_transfer(Job *job) {
         return FAIL(job, ERR_NOT_FOUND, "There is no schema named '%s'.", declared->target.name);
     if (schema->id == object->parent_id)
         return true;
+    if (!access_require(job->transaction, PERMISSION_CONTROL, object, job->error) ||
+        !access_require(job->transaction, PERMISSION_ALTER, schema, job->error) || !drop_grants_on(job, object))
+        return false;
     if (!require_unbound(job, object, ERR_OBJECT_IN_USE) ||
         !claim_name(job, schema->id, object->name, ERR_TRANSFER_NAME_TAKEN))
         return false;

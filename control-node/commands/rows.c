@@ -209,6 +209,17 @@ static const AstTable *aliased_in(const AstTable *table, const char *alias) {
     return found ? found : aliased_in(table->right, alias);
 }
 
+static bool may_write(Job *job, AstName name) {
+    const Object *table = access_is_admin(job->transaction)
+                              ? NULL
+                              : transaction_resolve(job->transaction, command_full_name(job->context, name));
+    Error ignored;
+    for (Permission permission = PERMISSION_INSERT; table && permission <= PERMISSION_DELETE; permission++)
+        if (access_require_use(job->transaction, (Use){permission, table, ANY_COLUMN}, &ignored))
+            return true;
+    return !table;
+}
+
 /* The binder reads its target before it locks it. Locking first saves binding twice, and keeps two SERIALIZABLE writers
  * from each holding the read lock that the other waits for. */
 static bool lock_target(Job *job) {
@@ -223,6 +234,8 @@ static bool lock_target(Job *job) {
     FOR_EACH (cte, write->with)
         if (!target->name.schema && names_equal(cte->name, target->name.name))
             return true;
+    if (!may_write(job, target->name)) /* the binder will say so */
+        return true;
     BindCatalog *catalog = &job_binding(job)->catalog;
     Access access = job->statement->kind == AST_INSERT ? ACCESS_INSERT : ACCESS_CHANGE;
     const BindObject *ignored;

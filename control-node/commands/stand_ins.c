@@ -22,6 +22,8 @@ bool command_use_stand_in(CommandContext *context, const char *table_name, const
         !same_columns(&table->table, &copy->table))
         return error_set(error, ERR_BAD_PROCEDURE_ARGUMENT,
                          "sp_use_stand_in needs a table, and a #temp table with the same columns.");
+    if (!access_require(context->transaction, PERMISSION_CONTROL, table, error))
+        return false;
     transaction_use_stand_in(context->transaction, table->id, copy->name);
     return true;
 }

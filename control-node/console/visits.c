@@ -8,9 +8,10 @@
 #include <pthread.h>
 
 #include "common/base/log.h"
+#include "common/types/collation.h"
 #include "common/types/format.h"
-#include "control-node/console/authenticate.h"
 #include "control-node/console/transcript.h"
+#include "control-node/security/logins.h"
 
 enum { MOST_VISITS = 256, MOST_LOGINS_AT_ONCE = 8, IDLE_MINUTES = 30, TOKEN_BYTES = 32 };
 
@@ -134,7 +135,7 @@ static bool open_seats(Job *job, SessionStart start) {
 
 static void open_visit(Job *job) {
     const char *login = field(job->body, "login");
-    if (!console_authenticate(job->visits->warehouse, login, field(job->body, "password"))) {
+    if (!login_authenticate(job->visits->warehouse, login, text_of(field(job->body, "password")), "127.0.0.1")) {
         error_set(&job->error, ERR_LOGIN_FAILED, "The login or the password is wrong.");
         log_line("Refused a login at the console.");
         return;

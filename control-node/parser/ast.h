@@ -45,6 +45,40 @@ typedef struct {
     AstIdentifiers into;
 } AstCursor;
 
+typedef enum {
+    AST_CREATE_LOGIN,
+    AST_CREATE_USER, /* `other` is its login, if it has one */
+    AST_CREATE_ROLE,
+    AST_ALTER_LOGIN,
+    AST_ALTER_USER,
+    AST_ALTER_ROLE,
+    AST_DROP_LOGIN,
+    AST_DROP_USER,
+    AST_DROP_ROLE,
+    AST_ADD_MEMBER, /* `other` to the role `name` */
+    AST_DROP_MEMBER,
+    AST_CHANGE_OWNER, /* of `target` to `other`, or to its schema's */
+    AST_GRANT,        /* `permissions` on `target` to `principals`, for these three */
+    AST_DENY,
+    AST_REVOKE,
+} AstSecurityAction;
+
+typedef struct {
+    const char *name; /* upper case */
+    AstIdentifiers columns;
+} AstPermission;
+
+typedef struct {
+    AstSecurityAction action;
+    const char *name, *other;
+    bool if_exists, on_server;
+    AstOptions options;
+    LIST(AstPermission) permissions;
+    enum { AST_ON_DATABASE, AST_ON_SCHEMA, AST_ON_OBJECT, AST_ON_TYPE, AST_ON_USER } class;
+    AstName target; /* none for the current database */
+    AstIdentifiers principals;
+} AstSecurity;
+
 /* Each names the member of AstStatement that it sets. */
 typedef enum {
     AST_SELECT, /* select */
@@ -75,6 +109,7 @@ typedef enum {
     AST_CREATE_TYPE,       /* object: name, type, not_null */
     AST_CREATE_TABLE_TYPE, /* table */
     AST_RENAME_OBJECT,     /* object: name, column if it renames one, target */
+    AST_SECURITY,          /* security */
     AST_DROP,              /* drop */
 
     AST_EXPLAIN,      /* inner, options (ANALYZE) */
@@ -92,13 +127,15 @@ typedef enum {
     AST_RETURN,        /* args[0], if any */
     AST_WAITFOR_DELAY, /* args[0], for both */
     AST_WAITFOR_TIME,
-    AST_PRINT,     /* args[0] */
-    AST_RAISERROR, /* args, options */
-    AST_THROW,     /* args: three or none */
-    AST_TRY,       /* body: two blocks */
-    AST_EXECUTE,   /* execute */
-    AST_DBCC,      /* name, args, options */
-    AST_KILL,      /* args[0] */
+    AST_PRINT,      /* args[0] */
+    AST_RAISERROR,  /* args, options */
+    AST_THROW,      /* args: three or none */
+    AST_TRY,        /* body: two blocks */
+    AST_EXECUTE,    /* execute */
+    AST_EXECUTE_AS, /* name (USER or LOGIN), args[0], options (NO REVERT) */
+    AST_REVERT,
+    AST_DBCC, /* name, args, options */
+    AST_KILL, /* args[0] */
 
     AST_BEGIN_TRANSACTION, /* args[0] is the name, if any, for these four */
     AST_COMMIT,
@@ -128,6 +165,7 @@ struct AstStatement {
         AstModule *module;
         AstObject *object;
         AstDrop *drop;
+        AstSecurity *security;
         AstSetOption *option;
         AstVariables variables;
         AstExecute *execute;

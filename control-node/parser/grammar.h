@@ -92,6 +92,8 @@ StatementRule read_declare, read_set, read_block, read_try, read_if, read_while,
     read_return, read_one_value, read_raiserror, read_throw, read_execute, read_transaction, read_dbcc; /* program.c */
 StatementRule read_cursor_name, read_fetch;                                                             /* cursor.c */
 
+StatementRule read_security, read_execute_as, read_revert; /* security.c */
+
 /* program.c */
 AstExpr *read_argument_value(Parser *p); /* a constant, a variable, DEFAULT, or a bare word that means a string */
 void check_jumps(Parser *p);

@@ -55,8 +55,8 @@ static AstOption read_module_option(Parser *p) {
     if (accept(p, "EXECUTE AS") || accept(p, "EXEC AS")) {
         int principal = ACCEPT_ONE_OF(p, principals);
         if (principal < 0)
-            refuse(p, "EXECUTE AS a user");
-        option.value = principals[MAX(principal, 0)];
+            return (AstOption){"EXECUTE AS USER", take_string(p), .line = option.line};
+        option.value = principals[principal];
         return option;
     }
     if (at(p, "ENCRYPTION") || at(p, "NATIVE_COMPILATION"))

@@ -3,6 +3,8 @@
 
 #include <stdarg.h>
 
+#include "control-node/parser/secrets.h"
+
 enum { SHOWN_BYTES = 60 };
 
 void fail_at(Parser *p, uint32_t line, int32_t number, const char *format, ...) {
@@ -25,7 +27,9 @@ void fail_expecting(Parser *p, const char *expected) {
         return;
     }
     g_autofree char *shown = g_utf8_make_valid(token->start, MIN(token->size, SHOWN_BYTES));
-    if (token->kind == TOKEN_KEYWORD)
+    if ((token_is_literal(token) || (token > p->first && token[-1].initial == '=')) && sql_mentions_secrets(p->source))
+        FAIL(p, ERR_SYNTAX, "Syntax error near a value that may be secret: expected %s.", expected);
+    else if (token->kind == TOKEN_KEYWORD)
         FAIL(p, ERR_SYNTAX_AT_KEYWORD, "Syntax error near the keyword '%s': expected %s.", shown, expected);
     else
         FAIL(p, ERR_SYNTAX, "Syntax error near '%s': expected %s.", shown, expected);

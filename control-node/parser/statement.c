@@ -32,6 +32,9 @@ static const StatementForm forms[] = {
     {"ROLLBACK", AST_ROLLBACK, read_transaction},
     {"SAVE TRAN", AST_SAVE_TRANSACTION, read_transaction},
     {"SAVE TRANSACTION", AST_SAVE_TRANSACTION, read_transaction},
+    {"EXEC AS", AST_EXECUTE_AS, read_execute_as},
+    {"EXECUTE AS", AST_EXECUTE_AS, read_execute_as},
+    {"REVERT", AST_REVERT, read_revert},
     {"EXEC", AST_EXECUTE, read_execute},
     {"EXECUTE", AST_EXECUTE, read_execute},
     {"BREAK", AST_BREAK, read_loop_jump},
@@ -56,6 +59,20 @@ static const StatementForm forms[] = {
     {"TRUNCATE TABLE", AST_TRUNCATE, read_truncate},
     {"RENAME OBJECT", AST_RENAME_OBJECT, read_rename},
     {"RENAME DATABASE", AST_RENAME_DATABASE, read_rename},
+    {"GRANT", AST_SECURITY, read_security, true},
+    {"DENY", AST_SECURITY, read_security, true},
+    {"REVOKE", AST_SECURITY, read_security, true},
+    {"CREATE LOGIN", AST_SECURITY, read_security, true},
+    {"CREATE USER", AST_SECURITY, read_security, true},
+    {"CREATE ROLE", AST_SECURITY, read_security, true},
+    {"ALTER LOGIN", AST_SECURITY, read_security, true},
+    {"ALTER USER", AST_SECURITY, read_security, true},
+    {"ALTER ROLE", AST_SECURITY, read_security, true},
+    {"DROP LOGIN", AST_SECURITY, read_security, true},
+    {"DROP USER", AST_SECURITY, read_security, true},
+    {"DROP ROLE", AST_SECURITY, read_security, true},
+    {"ALTER SERVER ROLE", AST_SECURITY, read_security, true},
+    {"ALTER AUTHORIZATION", AST_SECURITY, read_security, true},
     {"DROP TRIGGER IF EXISTS", AST_BLOCK, read_absent_triggers},
     {"DROP", AST_DROP, read_drop},
     {"CREATE TABLE", AST_CREATE_TABLE, read_create_table},
@@ -103,11 +120,7 @@ static const Refusal refused_objects[] = {
     {"PARTITION", "partition functions and schemes"},
     {"FEDERATION", "federations"},
     {"REMOTE", "remote tables"},
-    {"LOGIN", "logins, users and roles"},
-    {"USER", "logins, users and roles"},
-    {"ROLE", "logins, users and roles"},
     {"SERVER", "server roles, audits and configuration"},
-    {"AUTHORIZATION", "permissions"},
     {"SECURITY", "row-level security"},
     {"WORKLOAD", "workload groups and classifiers"},
     {"MASTER KEY", "encryption keys"},
@@ -120,12 +133,6 @@ static const Refusal refused_objects[] = {
 };
 
 static const Refusal refused_statements[] = {
-    {"GRANT", "permissions"},
-    {"DENY", "permissions"},
-    {"REVOKE", "permissions"},
-    {"EXECUTE AS", "EXECUTE AS"},
-    {"EXEC AS", "EXECUTE AS"},
-    {"REVERT", "EXECUTE AS"},
     {"BULK INSERT", "BULK INSERT"},
     {"BACKUP", "BACKUP"},
     {"RESTORE", "RESTORE"},
@@ -147,7 +154,7 @@ static const char *find_refusal(const Token *token, const Refusal *refusals, siz
 
 static const char *refused_feature(const Parser *p) {
     static const char *const verbs[] = {"CREATE OR ALTER", "CREATE", "ALTER", "DROP"};
-    if (at(p, "DROP TRIGGER IF EXISTS"))
+    if (at(p, "DROP TRIGGER IF EXISTS") || at(p, "ALTER SERVER ROLE"))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         if (at(p, verbs[i]))

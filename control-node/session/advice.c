@@ -7,6 +7,7 @@
 #include "common/base/settings.h"
 #include "control-node/advisor/advisor.h"
 #include "control-node/dsql/dispatch.h"
+#include "control-node/session/identity.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
@@ -151,6 +152,8 @@ static json_t *report_of(Reading *reading, Advice advice) {
 
 static bool study_workload(Frame *frame, Error *error) {
     Session *session = frame->session;
+    if (!session_require(session, PERMISSION_SHOWPLAN, error))
+        return false;
     const char *text = frame_string(frame, 0);
     g_autoptr(json_t) runnable = json_array(), problems = json_array();
     Reading reading = {frame, .runnable = runnable, .problems = problems};

@@ -3,6 +3,7 @@
 
 #include "common/types/variant.h"
 #include "control-node/session/cursors.h"
+#include "control-node/session/identity.h"
 #include "control-node/session/interpreter.h"
 #include "control-node/session/messages.h"
 #include "control-node/session/options.h"
@@ -83,20 +84,9 @@ static Value first_database(Call *call) { return string_value(call->session->sta
 static Value application(Call *call) { return string_value(call->session->start.application); }
 static Value client_host(Call *call) { return string_value(call->session->start.host); }
 
-/* There is one login, which is dbo everywhere, and the id of both is 1. */
-static bool asks_about_self(const Call *call) {
-    return !call->count || (!call->args[0].value.is_null && call->args[0].value.integer == 1);
-}
-static Value login_name(Call *call) { return string_value(asks_about_self(call) ? call->session->start.login : NULL); }
-static Value user_name(Call *call) { return string_value(asks_about_self(call) ? "dbo" : NULL); }
-
-static Value id_if_named(const Call *call, const char *name) {
-    return !call->count || names_equal(string_argument(call, 0), name) ? integer_value(1) : NULL_VALUE;
-}
-static Value login_id(Call *call) { return id_if_named(call, call->session->start.login); }
-static Value user_id(Call *call) { return id_if_named(call, "dbo"); }
-static Value is_member(Call *call) {
-    return name_listed(string_argument(call, 0), "sysadmin,db_owner,dbo,public,") ? integer_value(1) : NULL_VALUE;
+static Value original_login(Call *call) { return string_value(call->session->start.login); }
+static Value identity(Call *call) {
+    return identity_answer(call->session, call->built_in->number, call->arena, call->args, call->count);
 }
 
 static Value as_wide(Typed identity) {
@@ -260,21 +250,28 @@ static const BuiltIn built_ins[] = {
     {"CONNECTIONPROPERTY", {TYPE_VARIANT}, connection_property, 1, 1, {TYPE_NVARCHAR}},
     {"SESSIONPROPERTY", {TYPE_VARIANT}, session_property, 1, 1, {TYPE_NVARCHAR}},
 
-    {"SYSTEM_USER", SYSNAME, login_name},
-    {"ORIGINAL_LOGIN", SYSNAME, login_name},
-    {"SUSER_NAME", SYSNAME, login_name, 0, 1, {TYPE_INT}},
-    {"SUSER_SNAME", SYSNAME, login_name, 0, 1, {TYPE_INT}},
-    {"SUSER_ID", {TYPE_INT}, login_id, 0, 1, {TYPE_NVARCHAR}},
-    {"USER", SYSNAME, user_name},
-    {"CURRENT_USER", SYSNAME, user_name},
-    {"SESSION_USER", SYSNAME, user_name},
-    {"USER_NAME", SYSNAME, user_name, 0, 1, {TYPE_INT}},
-    {"USER_ID", {TYPE_INT}, user_id, 0, 1, {TYPE_NVARCHAR}},
-    {"DATABASE_PRINCIPAL_ID", {TYPE_INT}, user_id, 0, 1, {TYPE_NVARCHAR}},
-    {"HAS_PERMS_BY_NAME", {TYPE_INT}, NULL, 3, 5, .number = 1},
-    {"IS_MEMBER", {TYPE_INT}, is_member, 1, 1, {TYPE_NVARCHAR}},
-    {"IS_ROLEMEMBER", {TYPE_INT}, is_member, 1, 1, {TYPE_NVARCHAR}},
-    {"IS_SRVROLEMEMBER", {TYPE_INT}, is_member, 1, 1, {TYPE_NVARCHAR}},
+    {"ORIGINAL_LOGIN", SYSNAME, original_login},
+    {"SYSTEM_USER", SYSNAME, identity, .number = ASK_LOGIN_NAME},
+    {"SUSER_NAME", SYSNAME, identity, 0, 1, {TYPE_INT}, .number = ASK_LOGIN_NAME},
+    {"SUSER_SNAME", SYSNAME, identity, .number = ASK_LOGIN_NAME},
+    {"SUSER_ID", {TYPE_INT}, identity, 0, 1, {TYPE_NVARCHAR}, .number = ASK_LOGIN_ID},
+    {"USER", SYSNAME, identity, .number = ASK_USER_NAME},
+    {"CURRENT_USER", SYSNAME, identity, .number = ASK_USER_NAME},
+    {"SESSION_USER", SYSNAME, identity, .number = ASK_USER_NAME},
+    {"USER_NAME", SYSNAME, identity, 0, 1, {TYPE_INT}, .number = ASK_USER_NAME},
+    {"USER_ID", {TYPE_INT}, identity, 0, 1, {TYPE_NVARCHAR}, .number = ASK_USER_ID},
+    {"DATABASE_PRINCIPAL_ID", {TYPE_INT}, identity, 0, 1, {TYPE_NVARCHAR}, .number = ASK_USER_ID},
+    {"IS_MEMBER", {TYPE_INT}, identity, 1, 1, {TYPE_NVARCHAR}, .number = ASK_IS_MEMBER},
+    {"IS_ROLEMEMBER", {TYPE_INT}, identity, 1, 2, {TYPE_NVARCHAR, TYPE_NVARCHAR}, .number = ASK_IS_MEMBER},
+    {"IS_SRVROLEMEMBER", {TYPE_INT}, identity, 1, 2, {TYPE_NVARCHAR, TYPE_NVARCHAR}, .number = ASK_IS_ADMIN},
+    {"HAS_DBACCESS", {TYPE_INT}, identity, 1, 1, {TYPE_NVARCHAR}, .number = ASK_HAS_DATABASE},
+    {"HAS_PERMS_BY_NAME",
+     {TYPE_INT},
+     identity,
+     3,
+     5,
+     {TYPE_NVARCHAR, TYPE_NVARCHAR, TYPE_NVARCHAR},
+     .number = ASK_HAS_PERMISSION},
 };
 
 const BuiltIn *built_in_find(const char *name) {

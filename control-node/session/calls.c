@@ -2,6 +2,7 @@
 #include "control-node/session/calls.h"
 
 #include "common/expr/table_function.h"
+#include "control-node/security/access.h"
 #include "control-node/session/interpreter.h"
 #include "control-node/session/rows.h"
 #include "control-node/session/scalars.h"
@@ -298,10 +299,11 @@ static bool find_routine(Frame *caller, AstName name, Callee *callee, Error *err
     if (routine->kind != OBJECT_SCALAR_FUNCTION && (routine->kind != OBJECT_PROCEDURE || caller->is_function))
         return error_set(error, ERR_NOT_A_PROCEDURE, "EXEC cannot run '%s' here: it is not a %s.", routine->name,
                          caller->is_function ? "scalar function" : "procedure");
-    if (!load_routine(caller, routine, callee, error))
+    if (!access_require_use(transaction, (Use){PERMISSION_EXECUTE, routine}, error) ||
+        !load_routine(caller, routine, callee, error))
         return false;
     Object *copy = NEW(arena, Object);
-    *copy = (Object){routine->kind, routine->id};
+    *copy = (Object){routine->kind, routine->id, routine->database_id, .execute_as_id = routine->execute_as_id};
     if (routine->kind == OBJECT_SCALAR_FUNCTION)
         LIST_PUSH(arena, copy->parameters, (ObjectParameter){"", routine->parameters.items[0].type});
     *callee = (Callee){callee->program, copy, own_string(arena, callee->name), own_string(arena, callee->database),

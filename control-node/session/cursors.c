@@ -11,6 +11,7 @@ struct Cursor {
     const AstCursor *declaration;
     Arena arena;
     Variable *variables; /* as they were at the declaration */
+    Actor actor;         /* likewise, so that a routine cannot be led to open a stranger's query with its own rights */
     bool is_open;
     HeldRows rows;
     /* If it can be written through, its rows end in these columns of its table, which tell the row. */
@@ -59,7 +60,8 @@ bool run_declare_cursor(Frame *frame, const AstStatement *statement, Error *erro
     if (*ast->name != '@' && look_up(*table, ast->name))
         return error_set(error, ERR_CURSOR_EXISTS, "There is already a cursor '%s'.", ast->name);
     Cursor *cursor = g_new(Cursor, 1);
-    *cursor = (Cursor){frame->program, ast, .rows = rows_hold(frame->session)};
+    *cursor = (Cursor){frame->program, ast, .actor = *transaction_actor(frame->session->transaction),
+                       .rows = rows_hold(frame->session)};
     frame->program->references++;
     cursor->variables = RAW_ARRAY(&cursor->arena, Variable, frame->program->slots.count);
     for (uint32_t i = 0; i < frame->program->slots.count; i++) {
@@ -134,7 +136,10 @@ static bool fill(Frame *frame, Cursor *cursor, Error *error) {
     Variable *variables = frame->variables;
     frame->program = cursor->program;
     frame->variables = cursor->variables;
+    Actor *actor = transaction_actor(frame->session->transaction), opener = *actor;
+    *actor = cursor->actor;
     bool ok = select_rows(frame, cursor, error);
+    *actor = opener;
     frame->program = program;
     frame->variables = variables;
     return ok;

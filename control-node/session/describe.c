@@ -4,6 +4,7 @@
 
 #include "common/types/lookup.h"
 #include "control-node/parser/lexer.h"
+#include "control-node/security/access.h"
 #include "control-node/session/results.h"
 #include "control-node/session/rows.h"
 #include "control-node/sysviews/view.h"
@@ -77,7 +78,8 @@ static bool note_write(Parameters *parameters, const AstWrite *write, Error *err
     const BindObject *target;
     if (!catalog->find(catalog, write->target->name, ACCESS_READ, &target, error))
         return false;
-    if (!target || target->kind != BIND_TABLE)
+    if (!target || target->kind != BIND_TABLE ||
+        !access_shows(parameters->frame->session->transaction, bound_object(target)))
         return true;
     if (write->source)
         FOR_EACH (row, write->source->rows)

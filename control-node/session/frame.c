@@ -190,6 +190,8 @@ static Frame *reuse_frame(Session *session, Frame *caller, uint32_t level, Calle
         .object_id = callee.routine ? callee.routine->id : 0,
         .is_function = callee.routine && object_is_function(callee.routine),
         .callers_options = session->options,
+        .callers_actor = *transaction_actor(session->transaction),
+        .callers_impersonations = session->impersonations,
         .result = {type_of(TYPE_INT)},
         .last_identity.value = NULL_VALUE,
         .new_identity.value = NULL_VALUE,
@@ -203,6 +205,15 @@ static Frame *reuse_frame(Session *session, Frame *caller, uint32_t level, Calle
     return frame;
 }
 
+/* Dynamic SQL has no routine, so it breaks an ownership chain. */
+static void act_for(Actor *actor, const Object *routine) {
+    actor->routine_id = routine ? routine->id : 0;
+    if (routine && routine->execute_as_id) {
+        actor->user_id = routine->execute_as_id;
+        actor->user_database_id = routine->database_id;
+    }
+}
+
 Frame *frame_enter(Session *session, Frame *caller, Callee callee, Error *error) {
     uint32_t level = caller ? caller->level + MAX(callee.levels, 1) : 0;
     if (level > MOST_NESTING) {
@@ -211,6 +222,7 @@ Frame *frame_enter(Session *session, Frame *caller, Callee callee, Error *error)
         return NULL;
     }
     Frame *frame = reuse_frame(session, caller, level, callee);
+    act_for(transaction_actor(session->transaction), callee.routine);
     bool types_are_fixed = has_fixed_types(callee.program);
     frame->has_scope = !types_are_fixed || callee.program->needs_scope;
     if (frame->has_scope)
@@ -240,6 +252,10 @@ void frame_leave(Frame *frame) {
         return_to_database(frame);
     if (frame->caller && !frame->is_function)
         options_restore(session, frame->callers_options);
+    if (frame->caller) {
+        *transaction_actor(session->transaction) = frame->callers_actor;
+        session->impersonations = frame->callers_impersonations;
+    }
     program_release(frame->program);
     empty_arena(&frame->scratch);
     empty_arena(&frame->arena);

@@ -4,6 +4,7 @@
 #include "control-node/session/calls.h"
 #include "control-node/session/compile_check.h"
 #include "control-node/session/cursors.h"
+#include "control-node/session/identity.h"
 #include "control-node/session/messages.h"
 #include "control-node/session/options.h"
 #include "control-node/session/queries.h"
@@ -79,6 +80,8 @@ static Stops reach_of(const Frame *frame, int32_t number) {
     /* What failed to compile, or to take its arguments, was the callee. */
     if (kind == AST_EXECUTE && (stops == STOPS_FRAME || number == ERR_BAD_NUMBER_TEXT))
         return STOPS_STATEMENT;
+    if (kind == AST_EXECUTE_AS) /* what follows was not meant to run as the caller */
+        return STOPS_BATCH;
     /* Scripts that may run twice catch this. */
     return kind == AST_ALTER_TABLE && number == ERR_COLUMN_DEFINED_TWICE ? STOPS_STATEMENT : stops;
 }
@@ -142,6 +145,8 @@ static StatementRunner *runner_for(const AstStatement *statement) {
         [AST_RAISERROR] = run_raiserror,
         [AST_THROW] = run_throw,
         [AST_EXECUTE] = run_execute,
+        [AST_EXECUTE_AS] = run_execute_as,
+        [AST_REVERT] = run_revert,
         [AST_DBCC] = run_dbcc,
         [AST_KILL] = run_kill,
         [AST_BEGIN_TRANSACTION] = run_begin,

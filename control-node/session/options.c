@@ -1,6 +1,8 @@
 /* options.c: see options.h. */
 #include "control-node/session/options.h"
 
+#include "control-node/security/access.h"
+#include "control-node/session/identity.h"
 #include "control-node/session/scalars.h"
 
 enum {
@@ -158,6 +160,8 @@ static bool allow_identity_insert(Setting *s, bool on) {
     const Object *table = transaction_resolve(transaction, s->ast->table);
     if (!table || table->kind != OBJECT_TABLE)
         return error_set(s->error, ERR_CANNOT_FIND_OBJECT, "There is no table '%s'.", name);
+    if (!access_require(transaction, PERMISSION_ALTER, table, s->error))
+        return false;
     if (!table->table.identity)
         return error_set(s->error, ERR_NO_IDENTITY, "The table '%s' has no IDENTITY column.", name);
     uint32_t *current = &s->options.identity_insert_table;
@@ -269,7 +273,7 @@ bool run_use(Frame *frame, const AstStatement *statement, Error *error) {
     Session *session = frame->session;
     if (frame->caller && !frame->callers_database)
         frame->callers_database = arena_string(&frame->arena, text_of(session_database(session)));
-    if (!transaction_use(session->transaction, statement->name, error))
+    if (!session_use(session, statement->name, error))
         return false;
     if (!frame->caller)
         session->reply->database_changed(session->reply, session_database(session));

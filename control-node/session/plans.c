@@ -65,11 +65,18 @@ static bool witness_find_type(BindCatalog *catalog, BindName name, Type *type, b
     return real->find_type(real, name, type, found, error);
 }
 
+static bool witness_permits(BindCatalog *catalog, const BindObject *object, const BindObject *module,
+                            Permission permission, const char *column, Error *error) {
+    BindCatalog *real = ((Witness *)catalog)->real->catalog;
+    return real->permits(real, object, module, permission, column, error);
+}
+
 static bool bind_and_record(Frame *frame, KeptPlan *kept, Selection *selection, Error *error) {
     const AstStatement *statement = frame->instruction->statement;
     frame->command.arena = &kept->arena;
-    Witness witness = {
-        {.find = witness_find, .find_type = witness_find_type}, command_bind_context(&frame->command), kept};
+    Witness witness = {{.find = witness_find, .find_type = witness_find_type, .permits = witness_permits},
+                       command_bind_context(&frame->command),
+                       kept};
     BindContext context = *witness.real;
     context.catalog = &witness.catalog;
     bool ok;

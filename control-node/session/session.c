@@ -4,6 +4,7 @@
 #include "common/base/settings.h"
 #include "control-node/dsql/dispatch.h"
 #include "control-node/session/calls.h"
+#include "control-node/session/identity.h"
 #include "control-node/session/interpreter.h"
 #include "control-node/session/options.h"
 #include "control-node/session/transactions.h"
@@ -30,11 +31,7 @@ static bool start_afresh(Session *session, Error *error) {
     session->fetch_status = -1;
     session->doomed = session->has_context_info = false;
     session->last_identity.value = session->last_batch_identity.value = NULL_VALUE;
-    const char *database = session->start.database;
-    if (transaction_use(session->transaction, *database ? database : "dw", error) || !*database)
-        return true;
-    return error_set(error, ERR_CANNOT_OPEN_DATABASE, "Cannot open the database '%s', which the login names.",
-                     database);
+    return session_log_in(session, error);
 }
 
 static void forget_state(Session *session) {
@@ -76,6 +73,7 @@ Session *session_open(const Warehouse *warehouse, SessionStart start, Error *err
     Session *session = g_new0(Session, 1);
     session->warehouse = warehouse;
     session->id = id;
+    session->login_id = NO_LOGIN;
     session->start = (SessionStart){keep(session, start.login), keep(session, start.database),
                                     keep(session, start.application), keep(session, start.host), start.socket};
     session->budget.limit_bytes = warehouse->settings->memory_bytes;

@@ -88,6 +88,8 @@ struct Frame {
     uint32_t object_id;
     bool is_function, has_scope;
     Options callers_options;
+    Actor callers_actor;
+    uint32_t callers_impersonations;
     const char *callers_database; /* NULL unless the frame has left it */
     Variable *variables;
     Fault **caught;      /* for each CATCH block, its latest error */
@@ -114,6 +116,12 @@ struct Frame {
     Typed new_identity;           /* the last that the running statement made */
 };
 
+/* What REVERT goes back to. */
+typedef struct {
+    Actor actor;
+    bool is_final; /* WITH NO REVERT */
+} Revert;
+
 typedef enum { UNWIND_NOT, UNWIND_TO_CATCH, UNWIND_BATCH } Unwinding;
 
 struct Session {
@@ -134,6 +142,9 @@ struct Session {
     uint64_t transaction_id;
     bool doomed;
     char transaction_name[NAME_BYTES];
+
+    uint32_t login_id, impersonations;
+    Revert reverts[MOST_NESTING];
 
     Options options;
     GHashTable *cursors, *context_values; /* these four are made on first use */

@@ -138,6 +138,11 @@ static const char help[] = NEEDS_OBJECT(
                 "scale AS Scale, parameter_id AS Param_order FROM sys.parameters WHERE object_id = @id ORDER BY "
                 "parameter_id";
 
+#define CHANGE_MEMBER(verb)                                                                                            \
+    "DECLARE @sql nvarchar(600) = CONCAT('ALTER ROLE ', QUOTENAME(@rolename), ' " verb                                 \
+    " MEMBER ', QUOTENAME(@membername)); "                                                                             \
+    "EXEC (@sql)"
+
 #define PROPERTY_LEVELS                                                                                                \
     "@level0type varchar(128) = NULL, @level0name sysname = NULL, @level1type varchar(128) = NULL, "                   \
     "@level1name sysname = NULL, @level2type varchar(128) = NULL, @level2name sysname = NULL"
@@ -164,6 +169,8 @@ static const SystemProcedure procedures[] = {
      "@Resource nvarchar(255), @LockOwner varchar(32) = 'Transaction', @DbPrincipal sysname = 'public'", "",
      release_application_lock},
     {"sp_upload", "@token varchar(64), @file int, @bytes varbinary(max)", "", receive_upload},
+    {"sp_addrolemember", "@rolename sysname, @membername sysname", CHANGE_MEMBER("ADD")},
+    {"sp_droprolemember", "@rolename sysname, @membername sysname", CHANGE_MEMBER("DROP")},
     {"sp_help", "@objname nvarchar(776)", help},
     {"sp_helptext", "@objname nvarchar(776)", help_text},
     {"sp_refreshview", "@viewname nvarchar(776)", "", refresh_module},

@@ -3,6 +3,7 @@
 
 #include "common/files/upload.h"
 #include "control-node/session/frame.h"
+#include "control-node/session/identity.h"
 
 enum { MOST_UPLOADED_FILES = 100000 };
 
@@ -14,6 +15,8 @@ void session_drop_upload(Session *session) {
 
 bool receive_upload(Frame *frame, Error *error) {
     Session *session = frame->session;
+    if (!session_require(session, PERMISSION_BULK, error))
+        return false;
     const char *token = frame_string(frame, 0);
     Value file = frame->variables[1].value, bytes = frame->variables[2].value;
     g_autofree char *folder = token ? upload_folder(session->warehouse->settings, token) : NULL;

@@ -2,6 +2,7 @@
 #include "control-node/session/utilities.h"
 
 #include "common/types/calendar.h"
+#include "control-node/security/access.h"
 #include "control-node/session/built_ins.h"
 #include "control-node/session/messages.h"
 #include "control-node/session/results.h"
@@ -44,6 +45,8 @@ static bool report_identity(Frame *frame, const char *name, Error *error) {
         parse_name(&frame->scratch, text_of(name), &parsed) ? transaction_resolve(transaction, parsed) : NULL;
     if (!table || table->kind != OBJECT_TABLE)
         return error_set(error, ERR_NO_TABLE_FOR_DBCC, "There is no table '%s'.", name);
+    if (!access_require(transaction, PERMISSION_ALTER, table, error))
+        return false;
     if (!table->table.identity)
         return error_set(error, ERR_NO_IDENTITY_TO_RESEED, "'%s' has no IDENTITY column.", name);
     Int128 last;

@@ -5,6 +5,7 @@
 #include "common/types/variant.h"
 #include "control-node/parser/names.h"
 #include "control-node/parser/parser.h"
+#include "control-node/security/access.h"
 #include "control-node/sysviews/view.h"
 
 /* No argument is NULL. */
@@ -32,10 +33,13 @@ static const Object *find_named(const Call *call, uint32_t i) {
         return NULL;
     /* A #temp table is in tempdb, and only there. */
     const char *database = name.database ? name.database : transaction_database(call->transaction)->name;
-    return name.name[0] == '#' && !names_equal(database, "tempdb") ? NULL : transaction_find(call->transaction, name);
+    return name.name[0] == '#' && !names_equal(database, "tempdb")
+               ? NULL
+               : object_as_shown(call->transaction, call->arena, transaction_find(call->transaction, name));
 }
 
 static const Listed *listed_in(const Call *call, const Object *object, uint32_t id, const char *name) {
+    object = object_as_shown(call->transaction, call->arena, object);
     ListedObjects all = object ? listed_with(call->arena, object) : (ListedObjects){0};
     FOR_EACH (listed, all)
         if (name ? names_equal(listed->name, name) : listed->id == id)
@@ -174,7 +178,8 @@ static Value object_property_ex(const Call *call) {
 }
 
 static const Table *table_by_id(const Call *call) {
-    const Object *object = transaction_object(call->transaction, (uint32_t)call->args[0].integer);
+    const Object *object = object_as_shown(call->transaction, call->arena,
+                                           transaction_object(call->transaction, (uint32_t)call->args[0].integer));
     return object ? &object->table : NULL;
 }
 
@@ -267,8 +272,13 @@ static Value database_property(const Call *call) {
     return property_among(properties, COUNT_OF(properties), text_argument(call, 1));
 }
 
+static const char *default_schema(const Call *call) {
+    const char *own = access_default_schema(call->transaction, transaction_database(call->transaction)->id);
+    return own ? own : "dbo";
+}
+
 static Value schema_id(const Call *call) {
-    const char *name = call->count ? text_argument(call, 0) : "dbo";
+    const char *name = call->count ? text_argument(call, 0) : default_schema(call);
     for (size_t i = 0; i < COUNT_OF(FIXED_SCHEMAS); i++)
         if (names_equal(FIXED_SCHEMAS[i].name, name))
             return number(FIXED_SCHEMAS[i].id);
@@ -278,7 +288,9 @@ static Value schema_id(const Call *call) {
 }
 
 static Value schema_name(const Call *call) {
-    int64_t id = call->count ? call->args[0].integer : 1;
+    if (!call->count)
+        return string(default_schema(call));
+    int64_t id = call->args[0].integer;
     if (id >= 1 && id <= (int64_t)COUNT_OF(FIXED_SCHEMAS))
         return string(FIXED_SCHEMAS[id - 1].name);
     const Object *schema = transaction_object(call->transaction, (uint32_t)id);
@@ -307,7 +319,9 @@ static Value name_of_type(const Call *call) {
 static const Object *table_with_identity(const Call *call) {
     AstName name;
     const Object *object =
-        parse_name(call->arena, call->args[0].text, &name) ? transaction_find(call->transaction, name) : NULL;
+        parse_name(call->arena, call->args[0].text, &name)
+            ? object_as_shown(call->transaction, call->arena, transaction_find(call->transaction, name))
+            : NULL;
     return object && object->table.identity ? object : NULL;
 }
 

@@ -1,5 +1,6 @@
 /* objects.c: the sys views of databases, schemas, objects, types and routines. */
 #include "common/types/lookup.h"
+#include "control-node/security/access.h"
 #include "control-node/sysviews/view.h"
 
 #define OBJECT_COLUMNS                                                                                                 \
@@ -31,7 +32,8 @@ static void schemas(Rows *rows) {
         ROW(rows, string(FIXED_SCHEMAS[i].name), number(FIXED_SCHEMAS[i].id), number(FIXED_SCHEMAS[i].id));
     ObjectList stored = stored_schemas(rows);
     FOR_EACH (schema, stored)
-        ROW(rows, string((*schema)->name), number(schema_number(*schema)), number(1));
+        ROW(rows, string((*schema)->name), number(schema_number(*schema)),
+            number(access_owner_of(rows->transaction, *schema)));
 }
 
 static void objects(Rows *rows, const Object *object) {
@@ -100,7 +102,7 @@ static void properties_of(Rows *rows, const Object *object) {
             class = 3, major = schema_number(object);
         else if (object->kind >= OBJECT_ALIAS_TYPE)
             class = 6, major += USER_TYPE_OFFSET;
-        if (still_has(rows, object, property))
+        if (still_has(rows, object, property) && access_shows(rows->transaction, object))
             ROW(rows, number(class), string(classes[class]), number(major), number(minor), string(property->name),
                 property->value.size ? (Value){.text = property->value} : NULL_VALUE);
     }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/types/text.h"
+#include "control-node/security/access.h"
 #include "control-node/sysviews/view.h"
 
 static Type type_of_letter(char letter, Collation collation) {
@@ -61,9 +62,25 @@ ObjectList stored_schemas(Rows *rows) {
     return transaction_children(rows->transaction, rows->database->id, rows->arena);
 }
 
+const Object *object_as_shown(Transaction *transaction, Arena *arena, const Object *object) {
+    if (!object || access_is_admin(transaction))
+        return object;
+    if (!access_shows(transaction, object))
+        return NULL;
+    if (!object->definition || object->kind == OBJECT_SYNONYM ||
+        access_allows(transaction, PERMISSION_VIEW_DEFINITION, object))
+        return object;
+    Object *without_text = arena_copy(arena, object, sizeof *object);
+    without_text->definition = NULL;
+    return without_text;
+}
+
 static void add_objects(Rows *rows, const SystemView *view, ObjectList objects) {
-    FOR_EACH (object, objects)
-        view->of_object(rows, *object);
+    FOR_EACH (object, objects) {
+        const Object *shown = object_as_shown(rows->transaction, rows->arena, *object);
+        if (shown)
+            view->of_object(rows, shown);
+    }
 }
 
 static void fill(Rows *rows, const SystemView *view) {
@@ -94,6 +111,7 @@ static const SystemView *find_view(ObjectName name) {
     view = view ? view : find_in(SIZE_VIEWS, name.name);
     view = view ? view : find_in(ACTIVITY_VIEWS, name.name);
     view = view ? view : find_in(SCALING_VIEWS, name.name);
+    view = view ? view : find_in(SECURITY_VIEWS, name.name);
     if (!view || (name.schema && names_equal(name.schema, "sys")))
         return view;
     bool is_old = strncmp(view->name, "sys", 3) == 0 && !strchr(view->name, '_');
@@ -119,7 +137,8 @@ const BindObject *sysviews_read(const Warehouse *warehouse, Transaction *transac
     Rows rows = {warehouse, transaction, arena,
                  name.database ? transaction_find_database(transaction, name.database)
                                : transaction_object(transaction, transaction_database(transaction)->id)};
-    if (!rows.database)
+    Error denied;
+    if (!rows.database || !access_require_entry(transaction, rows.database, &denied))
         return NULL;
     if (view->columns)
         declare_columns(&rows, view->columns);

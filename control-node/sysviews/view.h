@@ -17,7 +17,7 @@ typedef struct {
 } SystemView;
 
 /* Each ends with an entry that has no name. */
-extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], SIZE_VIEWS[], ACTIVITY_VIEWS[], SCALING_VIEWS[],
+extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], SECURITY_VIEWS[], SIZE_VIEWS[], ACTIVITY_VIEWS[], SCALING_VIEWS[],
     INFORMATION_SCHEMA_VIEWS[];
 
 extern const SystemView TABLE_SPACE, DATABASE_SPACE, PARTITION_SPACE;
@@ -35,6 +35,9 @@ struct Rows {
 
 void rows_add(Rows *rows, const Value *values, uint32_t count);
 #define ROW(rows, ...) rows_add(rows, (Value[]){__VA_ARGS__}, COUNT_OF(((Value[]){__VA_ARGS__})))
+
+/* NULL if the session may not know of it, and without its definition if it may not read that. */
+const Object *object_as_shown(Transaction *transaction, Arena *arena, const Object *object);
 
 /* The database's schemas that can hold objects. */
 ObjectList stored_schemas(Rows *rows);

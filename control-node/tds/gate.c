@@ -1,24 +1,11 @@
 /* gate.c: see gate.h. */
 #include "control-node/tds/gate.h"
 
-#include <argon2.h>
 #include <glib.h>
 #include <openssl/err.h>
-#include <openssl/hmac.h>
-#include <openssl/rand.h>
-#include <openssl/sha.h>
-#include <semaphore.h>
-
-enum { HASHES_AT_ONCE = 2 }; /* each takes a core and megabytes */
 
 struct Gate {
     SSL_CTX *tls;
-    const char *password_hash;
-    sem_t hashing;
-    /* A pool opens hundreds of connections at once. So once Argon2 has accepted a password, its keyed digest is kept,
-     * in memory only, and spares later logins the wait. Wrong guesses always pay in full. */
-    uint8_t digest_key[SHA256_DIGEST_LENGTH], accepted_digest[SHA256_DIGEST_LENGTH];
-    GMutex lock; /* guards accepted_digest, which is random until then */
 };
 
 static int choose_protocol(SSL *tls UNUSED, const uint8_t **chosen, uint8_t *chosen_size, const uint8_t *offered,
@@ -47,19 +34,10 @@ static bool set_up_tls(SSL_CTX *tls, const TdsOptions *options, Error *error) {
     return true;
 }
 
-static bool draw_secrets(Gate *gate, Error *error) {
-    return (RAND_bytes(gate->digest_key, sizeof gate->digest_key) == 1 &&
-            RAND_bytes(gate->accepted_digest, sizeof gate->accepted_digest) == 1) ||
-           error_set(error, ERR_SETUP, "The system gives no random numbers.");
-}
-
 Gate *gate_new(const TdsOptions *options, Error *error) {
     Gate *gate = g_new0(Gate, 1);
     gate->tls = SSL_CTX_new(TLS_server_method());
-    gate->password_hash = options->password_hash;
-    sem_init(&gate->hashing, 0, HASHES_AT_ONCE);
-    g_mutex_init(&gate->lock);
-    if (set_up_tls(gate->tls, options, error) && draw_secrets(gate, error))
+    if (set_up_tls(gate->tls, options, error))
         return gate;
     gate_free(gate);
     return NULL;
@@ -67,38 +45,7 @@ Gate *gate_new(const TdsOptions *options, Error *error) {
 
 void gate_free(Gate *gate) {
     SSL_CTX_free(gate->tls);
-    sem_destroy(&gate->hashing);
-    g_mutex_clear(&gate->lock);
     g_free(gate);
 }
 
 SSL_CTX *gate_tls(const Gate *gate) { return gate->tls; }
-
-static bool was_accepted(Gate *gate, const uint8_t *digest) {
-    g_mutex_lock(&gate->lock);
-    bool same = CRYPTO_memcmp(digest, gate->accepted_digest, sizeof gate->accepted_digest) == 0;
-    g_mutex_unlock(&gate->lock);
-    return same;
-}
-
-static bool verify_slowly(Gate *gate, Text password, const uint8_t *digest) {
-    if (argon2id_verify(gate->password_hash, password.data, password.size) != ARGON2_OK)
-        return false;
-    g_mutex_lock(&gate->lock);
-    memcpy(gate->accepted_digest, digest, sizeof gate->accepted_digest);
-    g_mutex_unlock(&gate->lock);
-    return true;
-}
-
-bool gate_admits(Gate *gate, const char *user, Text password) {
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (g_ascii_strcasecmp(user, "sa") != 0 || !HMAC(EVP_sha256(), gate->digest_key, sizeof gate->digest_key,
-                                                     (const uint8_t *)password.data, password.size, digest, NULL))
-        return false;
-    /* Even the quick way waits its turn, or a guesser could tell a miss from the delay without waiting for Argon2. */
-    while (sem_wait(&gate->hashing) != 0)
-        continue;
-    bool admitted = was_accepted(gate, digest) || verify_slowly(gate, password, digest);
-    sem_post(&gate->hashing);
-    return admitted;
-}

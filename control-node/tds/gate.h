@@ -1,4 +1,4 @@
-/* gate.h: the server's certificate and password, which every login goes through. Any thread may use a Gate. */
+/* gate.h: the server's certificate, which every login goes through. Any thread may use a Gate. */
 #pragma once
 #include <openssl/ssl.h>
 
@@ -11,6 +11,3 @@ Gate *gate_new(const TdsOptions *options, Error *error);
 void gate_free(Gate *gate);
 
 SSL_CTX *gate_tls(const Gate *gate);
-
-/* May take a tenth of a second, and longer in a crowd. */
-bool gate_admits(Gate *gate, const char *user, Text password);

@@ -3,6 +3,7 @@
 
 #include "common/base/log.h"
 #include "common/base/settings.h"
+#include "control-node/security/logins.h"
 #include "control-node/tds/request.h"
 
 enum { LOGIN_SECONDS = 20, LOGIN_MOST_BYTES = 128 << 10 };
@@ -45,14 +46,15 @@ static bool receive_login(Responder *responder, Gate *gate, Peer peer, Text *bod
     return true;
 }
 
-static bool check_login(const LoginRequest *login, Gate *gate, Error *error) {
+static bool check_login(const LoginRequest *login, const Warehouse *warehouse, Peer peer, Error *error) {
     if (login->version < TDS_7_2 && login->version != TDS_8_0)
         return error_set(error, ERR_NOT_SUPPORTED, "TDS versions before 7.2 are not supported.");
     if (login->uses_integrated_security)
-        return error_set(error, ERR_NOT_SUPPORTED, "Integrated security is not supported. Log in as sa.");
+        return error_set(error, ERR_NOT_SUPPORTED,
+                         "Integrated security is not supported. Log in with a name and a password.");
     if (login->changes_password)
         return error_set(error, ERR_NOT_SUPPORTED, "Changing the password at login is not supported.");
-    return gate_admits(gate, login->user, login->password) ||
+    return login_authenticate(warehouse, login->user, login->password, peer.address) ||
            error_set(error, ERR_LOGIN_FAILED, "Login failed for user '%s'.", login->user);
 }
 
@@ -74,9 +76,9 @@ static Session *admit(Responder *responder, Gate *gate, const Warehouse *warehou
     Text body;
     LoginRequest login;
     if (!receive_login(responder, gate, peer, &body, error) || !request_read_login(&arena, body, &login, error) ||
-        !check_login(&login, gate, error))
+        !check_login(&login, warehouse, peer, error))
         return NULL;
-    SessionStart start = {.login = "sa",
+    SessionStart start = {.login = login.user,
                           .database = login.database,
                           .application = login.application,
                           .host = login.host,

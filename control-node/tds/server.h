@@ -11,7 +11,6 @@ typedef struct {
     const char *address; /* numeric, such as "127.0.0.1" */
     uint16_t port;
     const char *certificate_path, *key_path; /* PEM files */
-    const char *password_hash;               /* of `sa`, as argon2id_hash_encoded writes it */
 } TdsOptions;
 
 /* Listens at once, and accepts while `base` runs. `base` must have been made after evthread_use_pthreads, and the

@@ -1,17 +1,14 @@
 /* secrets.c: see secrets.h. */
 #include "deploy/cli/secrets.h"
 
-#include <argon2.h>
 #include <glib.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
+#include "common/base/password.h"
+
 enum {
-    HASH_PASSES = 2,
-    HASH_KIB = 19 << 10,
-    HASH_BYTES = 32,
-    SALT_BYTES = 16,
     SECRET_BYTES = 32,
     PASSWORD_BYTES = 12,
     CERTIFICATE_DAYS = 3650,
@@ -29,21 +26,20 @@ static const char *random_text(Arena *arena, int size) {
     return ok ? text : NULL;
 }
 
-bool secrets_create(Settings *settings, const char *password, Error *error) {
-    Arena *arena = &settings->arena;
-    const char *salt = random_text(arena, SALT_BYTES), *made = random_text(arena, PASSWORD_BYTES);
-    if (!(settings->cluster_secret = random_text(arena, SECRET_BYTES)) || !salt || !made)
+bool secrets_create(Settings *settings, Error *error) {
+    settings->cluster_secret = random_text(&settings->arena, SECRET_BYTES);
+    return settings->cluster_secret || error_set(error, ERR_SETUP, "The system gives no random numbers.");
+}
+
+bool secrets_set_password(Settings *settings, const char *password, Error *error) {
+    if (password)
+        remove(settings->password_file);
+    else if (!(password = random_text(&settings->arena, PASSWORD_BYTES)))
         return error_set(error, ERR_SETUP, "The system gives no random numbers.");
-    if (!password && !write_private_file(settings->password_file, (Text){made, strlen(made)}, error))
+    else if (!write_private_file(settings->password_file, (Text){password, strlen(password)}, error))
         return false;
-    password = password ? password : made;
-    size_t size = argon2_encodedlen(HASH_PASSES, HASH_KIB, 1, strlen(salt), HASH_BYTES, Argon2_id);
-    char *hash = arena_alloc(arena, size);
-    settings->password_hash = hash;
-    int status = argon2id_hash_encoded(HASH_PASSES, HASH_KIB, 1, password, strlen(password), salt, strlen(salt),
-                                       HASH_BYTES, hash, size);
-    return status == ARGON2_OK ||
-           error_set(error, ERR_SETUP, "Cannot hash the password: %s.", argon2_error_message(status));
+    settings->password_hash = password_hash(&settings->arena, password, error);
+    return settings->password_hash != NULL;
 }
 
 static bool add_extension(X509 *certificate, int kind, const char *value) {

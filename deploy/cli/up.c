@@ -1,20 +1,27 @@
 /* up.c: `sixty up`. */
+#include <arpa/inet.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "common/base/password.h"
 #include "deploy/cli/command.h"
 #include "deploy/cli/launch.h"
 #include "deploy/cli/processes.h"
 #include "deploy/cli/secrets.h"
 
-enum { LONGEST_PASSWORD = 128 }; /* what a TDS login can carry */
-
-static struct { char *nodes, *port, *threads, *memory, *certificate, *key, **files; } flags;
+static struct {
+    char *nodes, *listen, *port, *threads, *memory, *certificate, *key, **files;
+    gboolean reset_password;
+} flags;
 
 static const GOptionEntry OPTIONS[] = {
     {"nodes", 0, 0, G_OPTION_ARG_STRING, &flags.nodes, "Compute nodes, 1 to 60 (default: 2)", "N"},
     {"port", 0, 0, G_OPTION_ARG_STRING, &flags.port, "The port for SQL clients (default: 1433)", "PORT"},
+    {"listen", 0, 0, G_OPTION_ARG_STRING, &flags.listen,
+     "Also accept encrypted connections there; 0.0.0.0 is everywhere, and 127.0.0.1 undoes it", "ADDRESS"},
+    {"reset-password", 0, 0, G_OPTION_ARG_NONE, &flags.reset_password,
+     "Give sa the password in $SIXTY_PASSWORD, or a new one", NULL},
     {"threads", 0, 0, G_OPTION_ARG_STRING, &flags.threads, "Threads per node (default: its share of the cores)", "N"},
     {"memory", 0, 0, G_OPTION_ARG_STRING, &flags.memory, "Memory per node, such as 512M or 4G", "SIZE"},
     {"files", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.files, "A folder that COPY INTO may read; repeatable",
@@ -67,6 +74,15 @@ static bool apply_paths(Settings *settings, Error *error) {
                           read_path(settings, "--key", flags.key, false, &settings->key, error));
 }
 
+static bool apply_listen(Settings *settings, Error *error) {
+    struct in_addr address;
+    if (!flags.listen)
+        return true;
+    settings->listen = g_str_equal(flags.listen, "127.0.0.1") ? NULL : flags.listen;
+    return inet_pton(AF_INET, flags.listen, &address) == 1 ||
+           error_set(error, ERR_SETUP, "--listen takes an IPv4 address, such as 0.0.0.0, not '%s'.", flags.listen);
+}
+
 static bool apply_flags(Settings *settings, bool is_new, Error *error) {
     uint32_t port = settings->port;
     if (!command_read_number("--nodes", flags.nodes, MOST_NODES, &settings->nodes, error))
@@ -76,14 +92,14 @@ static bool apply_flags(Settings *settings, bool is_new, Error *error) {
     bool ok = command_read_number("--port", flags.port, UINT16_MAX, &port, error) &&
               command_read_number("--threads", flags.threads, MOST_THREADS, &settings->threads, error) &&
               (!flags.memory || read_memory(flags.memory, &settings->memory_bytes, error)) &&
-              apply_paths(settings, error);
+              apply_listen(settings, error) && apply_paths(settings, error);
     settings->port = port;
     return ok;
 }
 
 static bool same_settings(const Settings *a, const Settings *b) {
-    bool same = a->nodes == b->nodes && a->port == b->port && a->threads == b->threads &&
-                a->memory_bytes == b->memory_bytes && a->files.count == b->files.count &&
+    bool same = a->nodes == b->nodes && a->port == b->port && !g_strcmp0(a->listen, b->listen) &&
+                a->threads == b->threads && a->memory_bytes == b->memory_bytes && a->files.count == b->files.count &&
                 g_str_equal(a->certificate, b->certificate) && g_str_equal(a->key, b->key);
     for (uint32_t i = 0; same && i < a->files.count; i++)
         same = g_str_equal(a->files.items[i], b->files.items[i]);
@@ -105,28 +121,41 @@ static bool folder_is_ours(const Settings *settings, Error *error) {
     return true;
 }
 
-static bool create(Settings *settings, Error *error) {
+static bool choose_password(Settings *settings, Error *error) {
     const char *password = g_getenv("SIXTY_PASSWORD");
     if (password && *password &&
         (!g_utf8_validate(password, -1, NULL) || g_utf8_strlen(password, -1) > LONGEST_PASSWORD))
         return error_set(error, ERR_SETUP, "SIXTY_PASSWORD must be UTF-8 text of %d characters at most.",
                          LONGEST_PASSWORD);
+    return secrets_set_password(settings, password && *password ? password : NULL, error);
+}
+
+static bool create(Settings *settings, Error *error) {
     chmod(settings->folder, 0700);
     g_autofree char *parent = g_path_get_dirname(settings->folder);
-    return flush_path(parent, error) && secrets_create(settings, password && *password ? password : NULL, error) &&
+    return flush_path(parent, error) && secrets_create(settings, error) && choose_password(settings, error) &&
            (flags.key || certificate_create(settings->certificate, settings->key, error)) &&
            settings_save(settings, error);
 }
 
 /* A start that fails leaves nothing running, and the settings as they were. */
-static bool start(Settings *wanted, const Settings *stored, Error *error) {
+static bool start(Settings *wanted, Settings *stored, Error *error) {
     bool running = processes_run(wanted), changed = stored && !same_settings(wanted, stored);
     if (running && changed)
         return error_set(error, ERR_SETUP, "The warehouse is running with other settings. Run `sixty down` first.");
+    if (running && flags.reset_password)
+        return error_set(error, ERR_SETUP,
+                         "The password can be reset only while the warehouse is stopped. Run `sixty down` first.");
     /* A supervisor keeps to the settings that it started with. */
     if (running ? wanted->paused && !processes_stop(wanted, bit_of(SUPERVISOR), error)
                 : !processes_stop_all(wanted, error))
         return false;
+    /* The new password stays even if the start fails. */
+    if (stored && flags.reset_password) {
+        if (!choose_password(stored, error) || !settings_save(stored, error))
+            return false;
+        wanted->password_hash = stored->password_hash;
+    }
     changed |= wanted->paused;
     wanted->paused = false;
     if ((!stored && !create(wanted, error)) || (changed && !settings_save(wanted, error)))
@@ -143,7 +172,9 @@ static void announce(const Settings *settings, bool is_new) {
     printf("The warehouse in %s is online at 127.0.0.1,%u with %u node%s.\n", settings->folder, settings->port,
            settings->nodes, settings->nodes == 1 ? "" : "s");
     printf("Its console is at " CONSOLE_ADDRESS ".\n", console_port_read(settings));
-    if (is_new && g_file_test(settings->password_file, G_FILE_TEST_EXISTS))
+    if (settings->listen)
+        printf("It also accepts encrypted connections at %s,%u.\n", settings->listen, settings->port);
+    if ((is_new || flags.reset_password) && g_file_test(settings->password_file, G_FILE_TEST_EXISTS))
         printf("Log in as sa. The password is in %s.\n", settings->password_file);
 }
 
