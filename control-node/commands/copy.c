@@ -87,12 +87,11 @@ static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
     }
     if (strcmp(name, "COMPRESSION") == 0)
         return is_one_of(job, option, file->format == FILE_TYPE__PARQUET ? "SNAPPY,GZIP,NONE," : "GZIP,NONE,");
-    if (strcmp(name, "IDENTITY_INSERT") == 0)
+    if (name_listed(name, "IDENTITY_INSERT,AUTO_CREATE_TABLE,"))
         return is_one_of(job, option, "ON,OFF,");
     if (strcmp(name, "FILE_TYPE") == 0 && names_equal(value, "PARQUET"))
         file->format = FILE_TYPE__PARQUET;
-    bool unsupported = (strcmp(name, "FILE_TYPE") == 0 && !name_listed(value, "CSV,PARQUET,")) ||
-                       (strcmp(name, "AUTO_CREATE_TABLE") == 0 && !names_equal(value, "OFF"));
+    bool unsupported = strcmp(name, "FILE_TYPE") == 0 && !name_listed(value, "CSV,PARQUET,");
     return !unsupported || FAIL(job, ERR_NOT_SUPPORTED, "COPY INTO with %s = %s is not supported.", name, value);
 }
 
@@ -250,7 +249,20 @@ static bool read_columns(Job *job, Load *load, const AstCopy *copy) {
     return true;
 }
 
+static bool create_missing_table(Job *job, const AstCopy *copy) {
+    const AstOption *option = ast_option(copy->options, "AUTO_CREATE_TABLE");
+    if (!option_is_on(copy->options, "AUTO_CREATE_TABLE") ||
+        transaction_resolve(job->transaction, command_full_name(job->context, copy->table)))
+        return true;
+    const PlanFile *file = describe_files(job, copy);
+    if (file && (file->format != FILE_TYPE__PARQUET || copy->columns.count))
+        return bad_option(job, option, "used with FILE_TYPE = 'PARQUET' and no column list");
+    return file && create_table_like_file(job, copy->table, file->files[0]);
+}
+
 bool run_copy(Job *job) {
+    if (!create_missing_table(job, job->statement->copy))
+        return false;
     const AstCopy *copy = job->statement->copy;
     BindCatalog *catalog = &job_binding(job)->catalog;
     const BindObject *target;

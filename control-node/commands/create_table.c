@@ -1,4 +1,7 @@
 /* create_table.c: CREATE TABLE, CTAS, SELECT INTO, table variables and table types. */
+#include <glib.h>
+
+#include "common/files/parquet/parquet.h"
 #include "control-node/commands/draft.h"
 
 static Object *place_table(Job *job, AstName name, bool outlives_call) {
@@ -69,6 +72,26 @@ bool run_create_table(Job *job) {
         return false;
     return definition->query ? create_from_query(job, draft, definition, 0)
                              : finish_table(job, draft, definition) != NULL;
+}
+
+bool create_table_like_file(Job *job, AstName name, const FileEntry *file) {
+    ParquetDescription description;
+    Object *draft = place_table(job, name, true);
+    if (!draft || !parquet_describe(job->arena, file, &description, job->error))
+        return false;
+    for (uint32_t i = 0; i < description.column_count; i++) {
+        ParquetColumn found = description.columns[i];
+        if (found.flaw || !*found.name || g_utf8_strlen(found.name, -1) > 128)
+            return FAIL(job, ERR_NOT_SUPPORTED, "The column '%s' of '%s' %s, which is not supported.", found.name,
+                        file->path, found.flaw ? found.flaw : "has a name that is empty or too long");
+        if (type_is_text(found.type))
+            found.type.collation = job_binding(job)->context.collation;
+        if (!draft_add_column(
+                job, draft,
+                (TableColumn){.name = found.name, .type = found.type, .nullable = true, .absent_value = NULL_VALUE}))
+            return false;
+    }
+    return finish_table(job, draft, &(AstTableDefinition){0}) != NULL;
 }
 
 bool run_select_into(Job *job) {

@@ -32,6 +32,9 @@ bool positions_have(PositionList positions, uint32_t position);
 /* create_table.c: checks the definition of a table type or a function's result, and gives `object` its columns. */
 MUST_CHECK bool describe_table_shape(Job *job, const AstTableDefinition *definition, Object *object);
 
+/* create_table.c: makes a round-robin table with the columns of a Parquet file. */
+MUST_CHECK bool create_table_like_file(Job *job, AstName name, const FileEntry *file);
+
 /* constraints.c */
 MUST_CHECK bool draft_add_constraint(Job *job, Object *draft, const AstConstraint *constraint);
 

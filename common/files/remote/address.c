@@ -82,7 +82,7 @@ bool address_parse(Arena *arena, const char *url, Address *address, Error *error
     if (at)
         *at = '\0';
     if (!is_made_of(host, LETTERS_AND_DIGITS ".-:") || (port && !is_made_of(port + 1, "0123456789")) ||
-        (address->store == STORE_AZURE && strchr(url, '?')))
+        (strchr(url, '?') && (is_web_url(url) || strstr(url, "sig="))))
         return refuse(error, "a URL has a host name and a path, and its key or token belongs in a credential");
     address->is_local = is_local_host(host);
     if (!address->is_local && strcmp(scheme, "http") == 0)
