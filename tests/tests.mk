@@ -21,7 +21,8 @@ bench differential:
 
 fuzz:
 	@deploy/setup.sh build fuzz
-	@$(MAKE) --no-print-directory run-fuzzers SANITIZE=1 BUILD=build/fuzz CC=clang INSTRUMENT=-fsanitize=fuzzer-no-link
+	@$(MAKE) --no-print-directory run-fuzzers SANITIZE=1 BUILD=build/fuzz CC=clang WARNINGS=-w \
+		INSTRUMENT=-fsanitize=fuzzer-no-link
 
 run-fuzzers: $(FUZZERS:=.run)
 

@@ -6,6 +6,7 @@
 #include "common/base/placement.h"
 #include "control-node/cluster/cluster.h"
 #include "control-node/dsql/dispatch.h"
+#include "control-node/monitor/monitor.h"
 
 void health_serve(const Warehouse *warehouse, Request *request) {
     uint32_t count = cluster_node_count(warehouse->cluster);
@@ -29,6 +30,20 @@ static void metric(GString *out, const char *name, const char *type, const char 
     g_string_append_printf(out, "sixty_%s %.15g\n", name, value);
 }
 
+static void request_metrics(GString *out, MonitorTotals totals) {
+    metric(out, "sessions", "gauge", "Open sessions.", (double)totals.sessions);
+    metric(out, "requests_running", "gauge", "Requests that are running or queued.", (double)totals.running);
+    declare(out, "requests_total", "counter", "Requests that have ended.");
+    const char *statuses[] = {"completed", "failed", "cancelled"};
+    const uint64_t counts[] = {totals.completed, totals.failed, totals.cancelled};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        g_string_append_printf(out, "sixty_requests_total{status=\"%s\"} %" G_GUINT64_FORMAT "\n", statuses[i],
+                               counts[i]);
+    metric(out, "request_seconds_total", "counter", "Their elapsed time.", (double)totals.elapsed_us / G_USEC_PER_SEC);
+    metric(out, "written_bytes_total", "counter", "What their steps moved or stored.", (double)totals.written_bytes);
+    metric(out, "spilled_bytes_total", "counter", "What their steps spilled to disk.", (double)totals.spilled_bytes);
+}
+
 void metrics_serve(const Warehouse *warehouse, Request *request) {
     g_autoptr(GString) out = g_string_new("");
     uint32_t count = cluster_node_count(warehouse->cluster);
@@ -38,5 +53,6 @@ void metrics_serve(const Warehouse *warehouse, Request *request) {
     declare(out, "node_up", "gauge", "1 while the compute node answers.");
     for (uint32_t node = 1; node <= count; node++)
         g_string_append_printf(out, "sixty_node_up{node=\"%u\"} %d\n", node, (joined & bit_of(node)) != 0);
+    request_metrics(out, monitor_totals(warehouse->monitor));
     http_reply(request, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", (Text){out->str, out->len});
 }

@@ -71,6 +71,19 @@ bool activity_begin(Activity *activity, StatementFacts statement) {
     return true;
 }
 
+static void add_to_totals(MonitorTotals *totals, const RequestRecord *request, const RequestRecord *steps) {
+    totals->completed += request->status == REQUEST_STATUS__COMPLETED;
+    totals->failed += request->status == REQUEST_STATUS__FAILED;
+    totals->cancelled += request->status == REQUEST_STATUS__CANCELLED;
+    totals->elapsed_us += (uint64_t)MAX(0, request->ended - request->submitted);
+    for (size_t run = 0; run < steps->n_runs; run++) {
+        for (size_t step = 0; step < steps->runs[run]->n_steps; step++) {
+            totals->written_bytes += steps->runs[run]->steps[step]->bytes;
+            totals->spilled_bytes += steps->runs[run]->steps[step]->spilled_bytes;
+        }
+    }
+}
+
 void activity_end(Activity *activity, const Error *error, uint64_t rows, bool in_transaction) {
     activity->in_statement = false;
     if (!activity->session.active)
@@ -96,6 +109,7 @@ void activity_end(Activity *activity, const Error *error, uint64_t rows, bool in
            *packed_steps = steps.n_runs ? bytes_of_message(&steps.base) : NULL;
 
     g_mutex_lock(&activity->monitor->mutex); /* which every other reader of the activity holds */
+    add_to_totals(&activity->monitor->totals, &request, &steps);
     monitor_remember(activity->monitor, HISTORY_REQUESTS, packed);
     if (packed_steps)
         monitor_remember(activity->monitor, HISTORY_RUNS, packed_steps);

@@ -125,6 +125,20 @@ static Messages read_records(Monitor *monitor, int history, uint32_t most, Arena
     return messages;
 }
 
+MonitorTotals monitor_totals(Monitor *monitor) {
+    g_mutex_lock(&monitor->mutex);
+    MonitorTotals totals = monitor->totals;
+    totals.sessions = monitor->activities.length;
+    for (GList *link = monitor->activities.head; link; link = link->next) {
+        Activity *activity = link->data;
+        g_mutex_lock(&activity->mutex);
+        totals.running += activity->session.active;
+        g_mutex_unlock(&activity->mutex);
+    }
+    g_mutex_unlock(&monitor->mutex);
+    return totals;
+}
+
 SessionRecords monitor_sessions(Monitor *monitor, Arena *arena, bool closed_too) {
     Messages messages = read_records(monitor, HISTORY_SESSIONS, closed_too ? UINT32_MAX : 0, arena);
     return (SessionRecords){(SessionRecord **)messages.items, messages.count};

@@ -45,6 +45,15 @@ bool activity_take_kill(Activity *activity);
 bool monitor_kill_session(Monitor *monitor, uint64_t id);
 bool monitor_kill_request(Monitor *monitor, uint64_t id);
 
+/* Since the monitor opened, but for the first two, which are of now. */
+typedef struct {
+    uint64_t sessions, running;
+    uint64_t completed, failed, cancelled, elapsed_us;
+    uint64_t written_bytes, spilled_bytes; /* by the steps of ended requests */
+} MonitorTotals;
+
+MonitorTotals monitor_totals(Monitor *monitor);
+
 typedef LIST(SessionRecord *) SessionRecords;
 typedef LIST(RequestRecord *) RequestRecords;
 

@@ -13,6 +13,7 @@ struct Monitor {
     GCond wake;
     bool stopping, unsaved;
     GQueue activities;
+    MonitorTotals totals;
     History histories[HISTORY_COUNT];
 };
 

@@ -38,8 +38,10 @@ heading "Its advice, measured on scratch copies"
 "$sixty" bench -d demo -i "$workload"
 
 port=$("$sixty" status --json | grep -Eo '"port": *[0-9]+' | grep -Eom1 '[0-9]+')
+console=$("$sixty" status --json | grep -Eo 'http://[^"]+')
 heading "The warehouse is still running"
 cat <<END
+Console:  $console (log in as sa; the password is in $SIXTY_DIR/password)
 Connect:  $sixty sql --dir $SIXTY_DIR -d demo
      or:  sqlcmd -S 127.0.0.1,$port -U sa -P "\$(cat $SIXTY_DIR/password)" -d demo -C
 Stop:     $sixty down --dir $SIXTY_DIR

@@ -55,6 +55,14 @@ class Http(WarehouseTest):
         caller.call("/api/logout", {})
         self.assertEqual(caller.call("/api/sql", {"sql": "SELECT 1"})[0], 401)
 
+    def test_a_login_has_only_its_own_permissions(self) -> None:
+        Caller(self.warehouse).log_in().run(
+            "CREATE LOGIN ann WITH PASSWORD = 'Ann-pass-123'; CREATE USER ann FOR LOGIN ann; CREATE TABLE pay (n int)"
+        )
+        caller = Caller(self.warehouse).log_in("ann", "Ann-pass-123")
+        for editor in (False, True):
+            self.assertEqual(caller.run("SELECT * FROM pay", editor)["events"][0]["number"], 229)
+
     def test_other_sites_are_refused(self) -> None:
         caller, query = Caller(self.warehouse).log_in(), {"sql": "SELECT 1"}
         self.assertEqual(caller.call("/api/sql", query, Origin=f"http://{caller.address}")[0], 200)
@@ -99,6 +107,8 @@ class Http(WarehouseTest):
             caller = Caller(warehouse)
             self.assertEqual(caller.call("/health")[1]["state"], "online")
             self.assertIn('sixty_node_up{node="2"} 1\n', caller.call("/metrics")[1])
+            caller.log_in().run("CREATE TABLE t (n int); INSERT t VALUES (1 / 0)")
+            self.assertIn('sixty_requests_total{status="failed"} 1\n', caller.call("/metrics")[1])
             supervisor = supervisor_of(warehouse)
             os.kill(supervisor, signal.SIGSTOP)
             try:

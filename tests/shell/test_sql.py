@@ -91,9 +91,8 @@ class Scripts(WarehouseTest):
         self.assertIn("master", self.sql("SELECT DB_NAME()", "-S", f"127.0.0.1,{self.warehouse.port}", "-d", "master"))
 
     def test_explain_draws_moves_under_their_reader(self) -> None:
-        self.sql("CREATE TABLE a (k int) WITH (DISTRIBUTION = HASH(k)); CREATE TABLE b (k int, [<&>] int)")
-        self.sql("INSERT a SELECT * FROM GENERATE_SERIES(1, 50000); INSERT b SELECT k, k FROM a")
-        query = "SELECT b.[<&>] FROM a JOIN b ON a.k = b.k"
+        self.sql("SELECT value AS k, value AS [<&>] INTO b FROM GENERATE_SERIES(1, 400000)")
+        query = "SELECT SUM([<&>]) OVER (PARTITION BY k) FROM b"
         drawing = self.warehouse.run("explain", "-Q", query)
         self.assertRegex(drawing, r"(?s)^RETURN.*\n└─ SHUFFLE_MOVE by k into TEMP_ID_1 .*\[<&>\].*\n1 move on 2 nodes")
         plan = ElementTree.fromstring(self.warehouse.run("explain", "--xml", "-Q", query).encode())
