@@ -63,7 +63,7 @@ static inline bool add_number(Guess *guess, Cursor cursor) {
     guess->seen |= seen;
     guess->digits = MAX(guess->digits, whole.size);
     guess->scale = MAX(guess->scale, fraction.size);
-    guess->not_thousands |= seen & SEEN_COMMA && fraction.size != 3;
+    guess->not_thousands |= fraction.size && (fraction.size != 3 || whole.size - 1 > 2 || *whole.data == '0');
     if (whole.size + fraction.size >= FLOAT_DIGITS - 1) {
         size_t digits = without_leading_zeros(whole) ? whole.size + fraction.size : without_leading_zeros(fraction);
         /* A float that is written out in full has 17 digits, but not every whole number of 16 is a float. */

@@ -23,7 +23,7 @@ typedef struct {
     uint32_t seen;
     size_t longest, digits, scale; /* bytes; digits before the point, and after it; the latter also of seconds */
     bool beyond_float;             /* a number has more digits than a float keeps */
-    bool not_thousands;            /* a comma has other than three digits after it */
+    bool not_thousands;            /* a point or comma is not where a thousands mark could be */
     bool not_mdy, not_dmy, order_matters;
 } Guess;
 

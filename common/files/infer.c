@@ -83,16 +83,17 @@ static bool read_files(const PlanFile *file, const Inference *inference, bool sa
     return !first_failed;
 }
 
-/* "1,234" may be a thousand, unless the separator is the one that goes with decimal commas. */
+/* "1,234" and "1.234" may be a thousand. Semicolons go with decimal commas, and other separators with points. */
 static bool has_decimal_commas(const PlanFile *file, const Guess *guesses) {
     bool semicolons = file->field_terminator.len == 1 && file->field_terminator.data[0] == ';';
-    bool commas = false, points = false;
+    uint32_t seen = 0, sure = 0;
     for (size_t i = 0; i < file->n_columns; i++) {
-        commas |=
-            guess_is_number(&guesses[i]) && guesses[i].seen & SEEN_COMMA && (semicolons || guesses[i].not_thousands);
-        points |= guess_is_number(&guesses[i]) && guesses[i].seen & SEEN_POINT;
+        seen |= guess_is_number(&guesses[i]) ? guesses[i].seen : 0;
+        sure |= guess_is_number(&guesses[i]) && guesses[i].not_thousands ? guesses[i].seen : 0;
     }
-    return commas && (semicolons || !points);
+    if (semicolons)
+        return seen & SEEN_COMMA || (seen & SEEN_POINT && !(sure & SEEN_POINT));
+    return sure & SEEN_COMMA && !(seen & SEEN_POINT);
 }
 
 /* Dates with two-digit years stay text in a new table, so their order matters only in one that exists. */

@@ -115,6 +115,11 @@ static void choose_separator(PlanFile *file) {
 
 /* A spreadsheet pads its title with separators, and may start with a line that names the separator. */
 static uint32_t title_rows(Sample sample, uint32_t width) {
+    uint32_t full = 0;
+    while (full < sample.count && sample.items[full].filled < width)
+        full++;
+    if (full > 0 && full < MIN(sample.count, MOST_TITLE_ROWS) && !sample.items[full - 1].filled && width > 1)
+        return full;
     for (uint32_t i = 0; i < MIN(sample.count, MOST_TITLE_ROWS); i++) {
         const SampleRow *row = &sample.items[i];
         bool names_separator = text_is_word(row->values[0], "sep=");
@@ -133,6 +138,22 @@ static bool is_expected(const Sniff *sniff, Text name) {
     return false;
 }
 
+static bool has_letter(Text text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (g_ascii_isalpha(text.data[i]) || text.data[i] & 0x80)
+            return true;
+    return false;
+}
+
+/* Whether a field is a year, and the field beside it the year before or after. */
+static bool is_among_years(const SampleRow *row, uint32_t field) {
+    int64_t year, other;
+    if (!parse_plain_integer(row->values[field], &year) || year < 1800 || year > 2200)
+        return false;
+    return (field > 0 && parse_plain_integer(row->values[field - 1], &other) && other == year - 1) ||
+           (field + 1 < row->fields && parse_plain_integer(row->values[field + 1], &other) && other == year + 1);
+}
+
 /* A heading has words where the rows below it have numbers or dates. Over nothing but text, it takes the names of the
  * table's columns to tell, or where there is no table, that its fields are all words and all differ. */
 static bool is_heading(Sample sample, uint32_t index, uint32_t width, const Sniff *sniff) {
@@ -144,18 +165,21 @@ static bool is_heading(Sample sample, uint32_t index, uint32_t width, const Snif
             if (row->fields == width)
                 guess_add(&below, row->values[field]);
         guess_add(&own, top->values[field]);
-        bool typed = below.seen && !(below.seen & SEEN_TEXT), is_new = own.seen & SEEN_TEXT;
-        bool is_word = is_new && !g_ascii_isdigit(*top->values[field].data);
+        bool typed = below.seen && !(below.seen & SEEN_TEXT),
+             years_below = below.seen == SEEN_INTEGER && below.digits == 4;
+        bool is_word =
+            own.seen & SEEN_TEXT ? has_letter(top->values[field]) : !years_below && is_among_years(top, field);
+        bool is_new = is_word;
         misfits += typed && is_word;
         fits += typed && own.seen && !is_word;
         named += is_expected(sniff, top->values[field]);
         for (uint32_t before = 0; is_new && before < field; before++)
             is_new = !text_equal(COLLATION_BINARY, top->values[before], top->values[field]);
-        new_words += is_new && is_word;
+        new_words += is_new;
     }
     if (sniff->expected.count)
         return named * 2 > width || (misfits && !fits);
-    return misfits ? misfits + new_words > fits || top->filled == width : new_words == width;
+    return misfits ? MAX(misfits, new_words) > fits : new_words == width;
 }
 
 static bool has_name(ColumnNames names, const char *name) {

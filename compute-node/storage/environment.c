@@ -140,7 +140,9 @@ static bool open_env(Environment *environment, bool create, Error *error) {
     int status = mdb_env_create(&env);
     status = status ? status : open_files(environment, env, is_new);
     if (status == 0) {
-        mdb_env_set_userctx(env, g_memdup2(&(atomic_uint){1}, sizeof(atomic_uint)));
+        atomic_uint *users = g_new(atomic_uint, 1);
+        atomic_init(users, 1);
+        mdb_env_set_userctx(env, users);
         environment->env = env;
         return true;
     }

@@ -59,9 +59,10 @@ static void print_line(FILE *out, const char *line) {
 }
 
 static bool report(Load *load, int number, const char *message) {
-    const char *advice = number == ERR_BAD_DATE_FORMAT  ? " Give --date-format dmy or --date-format mdy."
-                         : strstr(message, "not UTF-8") ? " For a file from Windows, give --encoding cp1252."
-                                                        : "";
+    const char *advice = number == ERR_BAD_DATE_FORMAT        ? " Give --date-format dmy or --date-format mdy."
+                         : strstr(message, "FIELDTERMINATOR") ? " Here --separator and --skip set the layout."
+                         : strstr(message, "not UTF-8")       ? " For a file from Windows, give --encoding cp1252."
+                                                              : "";
     parcel_wipe_bar(&load->parcel);
     message = load->parcel.folder ? parcel_with_names(&load->parcel, message) : message;
     print_line(stderr, arena_printf(load->arena, "sixty: %s%s", message, advice));

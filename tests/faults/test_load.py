@@ -51,6 +51,7 @@ class Load(WarehouseTest):
             gzip.compress(CLEAN.encode()),
             "Sales\n\n" + CLEAN + "\n\n",
             GERMAN,
+            "Umsatz;;;\r\nStand;01.02.2024;;\r\n;;;\r\n" + GERMAN,
             "sep=;\r\n" + GERMAN,
             "Umsatz, 2024;;;\r\n;;;\r\n" + GERMAN,
             GERMAN.replace(";", "\t").encode("utf-16"),
@@ -91,6 +92,10 @@ class Load(WarehouseTest):
         self.assertEqual(self.created("1,x\n2,y\n"), ("C1 int, C2 varchar", [(1, "x"), (2, "y")]))
         self.assertEqual(self.created("1,,\n2,3,4\n")[1], [(1, None, None), (2, 3, 4)])
         self.assertEqual(self.created("a,b\nc,d\n", "--no-header")[1], [("a", "b"), ("c", "d")])
+        self.assertEqual(self.created("land,2019,2020\nUS,1.5,2\n")[0], "land varchar, 2019 decimal, 2020 int")
+        self.assertEqual(self.created("n/a,5\n1,6\n")[0], "C1 varchar, C2 int")
+        self.assertEqual(self.created("1st;2nd\n1.234;1\n")[0], "1st varchar, 2nd int")
+        self.assertEqual(self.created("a;b\n1.234;0.5\n")[0], "a decimal, b decimal")
         self.assertEqual(self.created("n\tm\n1,234\t1\n")[0], "n varchar, m int")
 
     def test_what_cannot_be_read_surely_is_refused(self) -> None:
