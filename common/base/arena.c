@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -22,14 +21,6 @@ struct ArenaBlock {
     size_t size;
     _Alignas(16) char data[];
 };
-
-void *advise_if_large(void *block, size_t size) {
-    enum { LARGE_BYTES = 8 << 20, PAGE_BYTES = 4096 };
-    size_t before = (uintptr_t)block % PAGE_BYTES; /* a mapping that is advised in part could no longer be moved */
-    if (size >= LARGE_BYTES)
-        madvise((char *)block - before, before + size + sizeof(size_t), MADV_HUGEPAGE);
-    return block;
-}
 
 static void free_blocks(Arena *arena, ArenaBlock *block) {
     while (block) {
@@ -62,7 +53,6 @@ static ArenaBlock *new_block(Arena *arena, size_t size) {
         fprintf(stderr, "The system refused %zu bytes of memory.\n", size);
         abort();
     }
-    advise_if_large(block, sizeof *block + size);
     block->size = size;
     arena->held_bytes += size;
     budget_charge(arena->budget, (int64_t)size);

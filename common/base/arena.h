@@ -55,8 +55,5 @@ static inline void arena_reset(Arena *arena) { arena_rewind(arena, (ArenaMark){0
 /* Returns every block to the system. The arena can be used again. */
 void arena_free(Arena *arena);
 
-/* Asks for huge pages under a large block from malloc, which saves most of its page faults. Returns the block. */
-void *advise_if_large(void *block, size_t size);
-
 /* For unpacking messages into the arena. */
 ProtobufCAllocator arena_protobuf(Arena *arena);

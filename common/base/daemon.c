@@ -44,8 +44,6 @@ static sigset_t stop_signals(void) {
 static void keep_freed_memory(int64_t memory_bytes) {
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, (int)MIN(memory_bytes / 128, LARGEST_REUSED_BLOCK)); /* holes in the heap stay resident */
-    if (memory_bytes >= (int64_t)LARGEST_REUSED_BLOCK * 128)
-        mallopt(M_MMAP_MAX, 0); /* buffer_grow empties the holes when memory gets short */
     mallopt(M_TOP_PAD, HEAP_GROWTH_BYTES);
     mallopt(M_TRIM_THRESHOLD, (int)MIN(memory_bytes / 4, INT32_MAX));
 }

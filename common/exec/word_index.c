@@ -48,7 +48,6 @@ static void shape_slots(WordIndex *index, size_t words) {
     free_slots(index);
     index->slot_capacity = index->slot_count + (index->direct ? index->slot_count / 16 : 0);
     uint32_t *memory = index->slot_memory = g_new0(uint32_t, index->slot_capacity + BUCKET_SLOTS);
-    advise_if_large(memory, (index->slot_capacity + BUCKET_SLOTS) * sizeof *memory);
     index->slots = memory + -((uintptr_t)memory / sizeof *memory) % BUCKET_SLOTS; /* each bucket in one cache line */
     budget_charge(index->budget, (int64_t)(index->slot_capacity * sizeof *index->slots));
 }
