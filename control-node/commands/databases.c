@@ -69,11 +69,15 @@ static bool redefine_database(Job *job, const Object *database) {
 }
 
 static bool resize_warehouse(Job *job, const Object *database, const AstOption *objective) {
-    return cluster_resize(job->context->warehouse->cluster, database->name, objective->value ? objective->value : "", job->error);
+    if (!access_is_admin(job->transaction))
+        return FAIL(job, ERR_ACTION_DENIED, "Permission denied: resizing the whole warehouse needs the sysadmin role.");
+    return cluster_resize(job->context->warehouse->cluster, database->name, objective->value ? objective->value : "",
+                          job->error);
 }
 
 bool run_alter_database(Job *job) {
-    /* All but the service objective choose among behaviours that give the same results, or set defaults that every driver's login overrides. */
+    /* All but the service objective choose among behaviours that give the same results, or set defaults that every
+     * driver's login overrides. */
     static const char harmless[] =
         "COLLATE,READ_COMMITTED_SNAPSHOT,ALLOW_SNAPSHOT_ISOLATION,AUTO_CREATE_STATISTICS,AUTO_UPDATE_STATISTICS,"
         "AUTO_UPDATE_STATISTICS_ASYNC,AUTO_CLOSE,AUTO_SHRINK,RECOVERY,PAGE_VERIFY,COMPATIBILITY_LEVEL,"
@@ -91,7 +95,8 @@ bool run_alter_database(Job *job) {
         return false;
     Object changed = *database;
     const AstOption *objective = ast_option(declared->options, "SERVICE_OBJECTIVE");
-    return set_collation(job, &changed, declared->options) && (!objective || resize_warehouse(job, database, objective)) && redefine_database(job, &changed);
+    return set_collation(job, &changed, declared->options) &&
+           (!objective || resize_warehouse(job, database, objective)) && redefine_database(job, &changed);
 }
 
 /* Locks and lists all that a database holds. Nothing can be added meanwhile, as the database is locked. */

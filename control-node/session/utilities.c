@@ -92,6 +92,10 @@ static bool show_space(Frame *frame, const AstStatement *statement, Error *error
     if (statement->args.count && (!table || table->kind != OBJECT_TABLE))
         return statement_end(
             frame, error_set(error, ERR_NO_TABLE_FOR_DBCC, "There is no table '%s'.", name ? name : "NULL"), error);
+    if (!(table && access_allows(session->transaction, PERMISSION_SELECT, table)) &&
+        !access_require(session->transaction, PERMISSION_VIEW_STATE, access_database_of(session->transaction, table),
+                        error))
+        return statement_end(frame, false, error);
     const BindObject *rows =
         sysviews_space(session->warehouse, session->transaction, &frame->scratch, table, by_partition);
     return statement_end(frame, deliver_view(frame, rows, error), error);
@@ -101,6 +105,11 @@ bool run_kill(Frame *frame, const AstStatement *statement, Error *error) {
     Session *session = frame->session;
     const char *name;
     if (!frame_evaluate_string(frame, statement->args.items[0], &name, error))
+        return false;
+    statement_begin(frame);
+    bool allowed =
+        access_is_admin(session->transaction) || error_set(error, ERR_KILL_DENIED, "KILL needs the sysadmin role.");
+    if (!statement_end(frame, allowed, error))
         return false;
     name = name ? name : "NULL";
     bool is_request = g_ascii_strncasecmp(name, "QID", 3) == 0, is_session = g_ascii_strncasecmp(name, "SID", 3) == 0;

@@ -28,7 +28,7 @@ static Value error_id(Rows *rows, const RequestRecord *request) {
 static RequestRecords visible(Rows *rows, RequestRecords requests) {
     RequestRecords kept = {requests.items};
     FOR_EACH (request, requests)
-        if (may_see_login(rows, (*request)->login))
+        if (may_see_login(rows, (*request)->login, (*request)->database_id))
             kept.items[kept.count++] = *request;
     return kept;
 }
@@ -74,7 +74,7 @@ static void sessions(Rows *rows) {
     SessionRecords all = monitor_sessions(rows->warehouse->monitor, rows->arena, true);
     FOR_EACH (item, all) {
         const SessionRecord *s = *item;
-        if (may_see_login(rows, s->login))
+        if (may_see_login(rows, s->login, rows->database->id))
             ROW(rows, prefixed(rows, "SID", s->id),
                 string(s->killed   ? "Terminated"
                        : s->closed ? "Closed"
@@ -106,12 +106,17 @@ static void add_lock(Rows *rows, const ListedLock *lock, const SessionRecord *se
         time_of(lock->granted_at), string(lock->granted_at ? "Granted" : "Queued"));
 }
 
+static uint32_t database_of_lock(Rows *rows, const ListedLock *lock) {
+    const Object *object = lock->object_id ? transaction_object(rows->transaction, lock->object_id) : NULL;
+    return !object ? 0 : object->kind == OBJECT_DATABASE ? object->id : object->database_id;
+}
+
 static void waits(Rows *rows) {
     SessionRecords open = monitor_sessions(rows->warehouse->monitor, rows->arena, false);
     LockList locks = transaction_all_locks(rows->transaction, rows->arena);
     FOR_EACH (lock, locks)
         FOR_EACH (session, open)
-            if ((*session)->id == lock->session && may_see_login(rows, (*session)->login))
+            if ((*session)->id == lock->session && may_see_login(rows, (*session)->login, database_of_lock(rows, lock)))
                 add_lock(rows, lock, *session);
 }
 

@@ -158,4 +158,13 @@ const BindObject *sysviews_space(const Warehouse *warehouse, Transaction *transa
     return object_of(&rows, view, "sys");
 }
 
-bool may_see_login(UNUSED Rows *rows, UNUSED const char *login) { return true; }
+bool may_see_login(Rows *rows, const char *login, uint32_t database_id) {
+    Transaction *transaction = rows->transaction;
+    if (access_is_admin(transaction))
+        return true;
+    const Actor *actor = transaction_actor(transaction);
+    const Principal *own = principal_with_id(transaction_object(transaction, MASTER_ID), actor->login_id, true);
+    const Object *database = database_id ? transaction_object(transaction, database_id) : NULL;
+    return (own && !actor->user_database_id && names_equal(own->name, login)) ||
+           (database && access_allows(transaction, PERMISSION_VIEW_STATE, database));
+}

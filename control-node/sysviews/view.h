@@ -17,8 +17,8 @@ typedef struct {
 } SystemView;
 
 /* Each ends with an entry that has no name. */
-extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], SECURITY_VIEWS[], SIZE_VIEWS[], ACTIVITY_VIEWS[], SCALING_VIEWS[],
-    INFORMATION_SCHEMA_VIEWS[];
+extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], SECURITY_VIEWS[], SIZE_VIEWS[], ACTIVITY_VIEWS[],
+    SCALING_VIEWS[], INFORMATION_SCHEMA_VIEWS[];
 
 extern const SystemView TABLE_SPACE, DATABASE_SPACE, PARTITION_SPACE;
 
@@ -42,8 +42,8 @@ const Object *object_as_shown(Transaction *transaction, Arena *arena, const Obje
 /* The database's schemas that can hold objects. */
 ObjectList stored_schemas(Rows *rows);
 
-/* Whether the caller may see what a login is doing. */
-bool may_see_login(Rows *rows, const char *login);
+/* Whether the session may see what that login does in that database. */
+bool may_see_login(Rows *rows, const char *login, uint32_t database_id);
 
 static inline Value number(int64_t integer) { return (Value){.integer = integer}; }
 static inline Value number_if(bool known, int64_t integer) { return known ? number(integer) : NULL_VALUE; }
