@@ -66,6 +66,7 @@ struct Transaction {
     Catalog *catalog;
     LockOwner *locks;
     Actor actor;
+    const atomic_bool *cancelled;
     Isolation isolation;
     int64_t lock_timeout_ms;
     const Version *database;

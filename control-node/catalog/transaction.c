@@ -34,6 +34,7 @@ Transaction *transaction_new(Catalog *catalog, const atomic_bool *cancelled) {
     *transaction = (Transaction){
         .catalog = catalog,
         .locks = lock_owner_new(catalog->locks, cancelled),
+        .cancelled = cancelled,
         .lock_timeout_ms = -1,
         .global_ids = g_array_new(false, false, sizeof(uint32_t)),
         .savepoints = g_array_new(false, false, sizeof(Savepoint)),
@@ -71,6 +72,7 @@ void transaction_free(Transaction *transaction) {
 }
 
 Actor *transaction_actor(Transaction *transaction) { return &transaction->actor; }
+const atomic_bool *transaction_cancelled(const Transaction *transaction) { return transaction->cancelled; }
 
 void transaction_set_isolation(Transaction *transaction, Isolation isolation) {
     transaction->isolation = isolation;

@@ -21,6 +21,7 @@ void transaction_free(Transaction *transaction);
 
 /* The session sets it. It starts as sa. */
 Actor *transaction_actor(Transaction *transaction);
+const atomic_bool *transaction_cancelled(const Transaction *transaction); /* as given to transaction_new */
 
 void transaction_set_isolation(Transaction *transaction, Isolation isolation);
 void transaction_set_lock_timeout(Transaction *transaction, int64_t milliseconds); /* negative: for ever */

@@ -200,6 +200,7 @@ bool activity_dispatch(Activity *activity, Cluster *cluster, Dispatch *dispatch,
     if (!activity || !activity->in_statement)
         return dispatch_run(cluster, dispatch, error);
     RunRecord *run = begin_run(activity, cluster, dispatch->plan);
+    dispatch->queued = &activity->queued;
     bool succeeded = dispatch_run(cluster, dispatch, error);
     end_run(activity, run, dispatch, succeeded);
     return succeeded;

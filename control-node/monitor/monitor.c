@@ -105,6 +105,7 @@ static Messages read_records(Monitor *monitor, int history, uint32_t most, Arena
         Activity *activity = link->data;
         g_autoptr(GMutexLocker) own = g_mutex_locker_new(&activity->mutex);
         RequestRecord request = activity->request;
+        request.queued = activity->queued;
         request.n_runs = history == HISTORY_RUNS ? request.n_runs : 0;
         if (history == HISTORY_SESSIONS || activity->session.active)
             g_ptr_array_add(records,

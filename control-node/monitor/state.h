@@ -22,7 +22,7 @@ struct Activity {
     GList link;
     StopSession *stop;
     void *context;
-    atomic_bool request_killed;
+    atomic_bool request_killed, queued;
     bool in_statement;
     StatementFacts statement;
     Arena arena; /* holds what `request` points to */

@@ -50,7 +50,7 @@ static void requests(Rows *rows) {
     LockList locks = transaction_all_locks(rows->transaction, rows->arena);
     FOR_EACH (item, all) {
         const RequestRecord *r = *item;
-        bool suspended = !r->ended && waits_for_lock(locks, r->session);
+        bool suspended = !r->ended && (r->queued || waits_for_lock(locks, r->session));
         ROW(rows, prefixed(rows, "QID", r->id), prefixed(rows, "SID", r->session),
             string(suspended ? "Suspended" : statuses[r->status % COUNT_OF(statuses)]), time_of(r->submitted),
             time_of(suspended ? 0 : r->submitted), time_of(r->compiled ? r->compiled : r->ended), time_of(r->ended),

@@ -36,9 +36,10 @@ static Value physical_name(Rows *rows, const Object *table) {
     return string(arena_printf(rows->arena, "Table_%08x", table->id));
 }
 
-/* Rows are not counted by partition, so each is shown with an even part. */
-static uint64_t even_part(uint64_t total, uint64_t index, uint64_t count) {
-    return total / count + (index < total % count);
+/* Bytes are not counted by partition, so each has its share by rows. */
+static Value pages_for(Value rows, Share whole) {
+    double share = whole.rows ? (double)rows.integer / (double)whole.rows : 0;
+    return number_if(!rows.is_null, (int64_t)pages((uint64_t)((double)whole.bytes * share)));
 }
 
 static void nodes(Rows *rows) {
@@ -94,12 +95,15 @@ static void for_each_partition(Rows *rows, const Object *object, void (*add)(Row
     Share shares[DISTRIBUTION_COUNT] = {0};
     add_shares(&object->table, shares);
     uint32_t count = object->table.partitioning.boundaries.count + 1, index_id = object->table.indexes.items[0].id;
+    const uint64_t *counts = count > 1 ? partition_rows(rows, &object->table) : NULL;
     for (uint32_t partition = 0; partition < count; partition++)
-        for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++)
-            add(rows, &(PartitionShare){
-                          partition_id(object, index_id, partition), id_of(object->id), number(index_id),
-                          number(partition + 1), number(even_part(pages(shares[i].bytes), partition, count)),
-                          number(even_part(shares[i].rows, partition, count)), node_of(rows, i), number(i + 1)});
+        for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++) {
+            Value own =
+                counts ? number(counts[partition * DISTRIBUTION_COUNT + i]) : number_if(count == 1, shares[i].rows);
+            add(rows, &(PartitionShare){partition_id(object, index_id, partition), id_of(object->id), number(index_id),
+                                        number(partition + 1), pages_for(own, shares[i]), own, node_of(rows, i),
+                                        number(i + 1)});
+        }
 }
 
 static void add_partition_stats(Rows *rows, const PartitionShare *s) {
@@ -129,9 +133,9 @@ static void whole_table_stats(Rows *rows, const Object *object) {
         bytes += (*part)->bytes;
     uint32_t count = object->table.partitioning.boundaries.count + 1, index_id = object->table.indexes.items[0].id;
     for (uint32_t i = 0; i < count; i++) {
-        Value size = number(even_part(pages(bytes), i, count));
+        Value own = rows_in_partition(rows, &object->table, i), size = pages_for(own, (Share){total, bytes});
         ROW(rows, partition_id(object, index_id, i), id_of(object->id), number(index_id), number(i + 1), size, size,
-            size, size, size, number(even_part(total, i, count)));
+            size, size, size, own);
     }
 }
 

@@ -132,15 +132,14 @@ static void foreign_key_columns(Rows *rows, const Object *object) {
                 number(key->referenced_column_ids.items[i]));
 }
 
-/* Rows are not counted by partition, so they are shown as spread evenly, as Synapse shows them. */
 static void partitions(Rows *rows, const Object *object) {
-    uint64_t total = table_row_count(&object->table), count = object->table.partitioning.boundaries.count + 1;
+    uint64_t count = object->table.partitioning.boundaries.count + 1;
     FOR_EACH (index, object->table.indexes)
         for (uint64_t i = 0; i < count && index->kind != INDEX_STATISTICS; i++) {
             Value id = partition_id(object, index->id, i);
             bool columnstore = index->kind >= INDEX_CLUSTERED_COLUMNSTORE;
             ROW(rows, id, id_of(object->id), number(index->id), number(i + 1), id,
-                number(total / count + (i < total % count)), number(columnstore ? 3 : 0),
+                rows_in_partition(rows, &object->table, i), number(columnstore ? 3 : 0),
                 string(columnstore ? "COLUMNSTORE" : "NONE"));
         }
 }

@@ -52,6 +52,10 @@ static inline Value string(const char *text) { return text ? (Value){.text = tex
 /* The ids of temporary objects are negative. */
 static inline Value id_of(uint32_t id) { return number((int32_t)id); }
 
+/* partition_rows.c. These may scan the table, and give NULL if that fails. */
+const uint64_t *partition_rows(Rows *rows, const Table *table); /* as table_partition_rows */
+Value rows_in_partition(Rows *rows, const Table *table, uint32_t partition);
+
 /* describe.c: how SQL Server names and numbers things. */
 
 typedef struct {
