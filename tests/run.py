@@ -82,7 +82,8 @@ def main() -> int:
     if not suites:
         parser.error("no tests found")
     total = Tally()
-    with ProcessPoolExecutor() as pool:
+    # DB-Library has one message handler per process, so a Client would swallow a later suite's pymssql errors.
+    with ProcessPoolExecutor(max_tasks_per_child=1) as pool:
         names = {pool.submit(guarded, suite): name for name, suite in suites.items()}
         for future in as_completed(names):
             tally, seconds = future.result()
