@@ -2,7 +2,7 @@
 #include <glib.h>
 #include <unistd.h>
 
-#include "common/files/csv.h"
+#include "common/files/infer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -38,6 +38,21 @@ static char *read_shares(const PlanFile *plan, uint32_t first, uint32_t last) {
 
 static ProtobufCBinaryData bytes_of(const char *text) { return (ProtobufCBinaryData){strlen(text), (uint8_t *)text}; }
 
+/* Whatever types are inferred must hold every value. */
+static void read_as_inferred(FileEntry *file) {
+    SCOPED_ARENA(arena);
+    PlanFile plan = PLAN_FILE__INIT;
+    Sniff sniff = {0};
+    Error error;
+    plan.n_files = 1;
+    plan.files = &file;
+    plan.quote = bytes_of("\"");
+    if (csv_sniff(&arena, &plan, &sniff, &error) && csv_infer(&arena, &plan, &(Inference){sniff.names}, &error)) {
+        g_autofree char *all = read_shares(&plan, CSV_ALL_SHARES, CSV_ALL_SHARES);
+        assert(all);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const Type types[] = {type_text(TYPE_VARCHAR, LENGTH_MAX, 0),
                           type_text(TYPE_NCHAR, 3, 0),
@@ -71,6 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                      .encoding = data[2] / 4 % 3};
     g_autofree char *whole = read_shares(&plan, CSV_ALL_SHARES, CSV_ALL_SHARES);
     g_autofree char *split = read_shares(&plan, 0, DISTRIBUTION_COUNT - 1);
+    read_as_inferred(&file);
     unlink(file.path);
     g_free(file.path);
     assert(g_strcmp0(whole, split) == 0);
