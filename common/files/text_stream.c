@@ -6,7 +6,7 @@
 #include <iconv.h>
 #include <zlib.h>
 
-#include "common/files/file.h"
+#include "common/files/parquet/parquet.h"
 
 enum { STAGE_BYTES = 64 << 10, MARK_BYTES = 4 };
 
@@ -107,6 +107,9 @@ static bool start(TextStream *stream, FileEncoding encoding, Error *error) {
     size_t size;
     if (!stage(stream, MARK_BYTES, &size, error))
         return false;
+    if (staged_starts_with(stream, TEXT("PAR1")) && parquet_recognize(stream->file))
+        return cannot_read(
+            stream, "it is Parquet, and is being read as text. Give its type, as with FILE_TYPE = 'PARQUET'", error);
     if (staged_starts_with(stream, TEXT("\x1F\x8B"))) {
         stream->zipped = inflateInit2(&stream->inflater, 16 + MAX_WBITS) == Z_OK;
         stream->position = stream->staged_end = 0;

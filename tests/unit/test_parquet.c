@@ -193,6 +193,9 @@ TEST(a_value_that_does_not_fit_is_named) {
     sample.plan.columns[0]->type = type_pack(type_of(TYPE_TINYINT));
     assert_false(read_sample(&sample, NULL, &error));
     assert_non_null(strstr(error.message, "at row 257, column c0: '256' does not convert to tinyint"));
+    sample.plan.columns[0]->type = type_pack(type_text(TYPE_CHAR, 2, COLLATION_CI_AS));
+    assert_false(read_sample(&sample, NULL, &error));
+    assert_non_null(strstr(error.message, "at row 101, column c0: '100' is too long for char(2)"));
     remove_sample(&sample);
 }
 

@@ -67,6 +67,11 @@ static const FileField *field_named(const Footer *footer, const char *name) {
     return found;
 }
 
+/* CAST makes a star of an integer that does not fit its text, so it is written out in full first. */
+static Type first_step(Type from, Type to) {
+    return type_is_integer(from) && type_is_text(to) ? type_text(TYPE_VARCHAR, LENGTH_MAX, to.collation) : to;
+}
+
 static bool prepare_column(Reading *reading, Column *column, const FileField *field, Type type) {
     Arena *arena = &reading->arena;
     if (field->described.flaw)
@@ -85,7 +90,9 @@ static bool prepare_column(Reading *reading, Column *column, const FileField *fi
                                           type_spelling(arena, type)));
     if (type_equal(own, type))
         return true;
-    const Expr *cast = expr_cast(arena, expr_column(arena, 0, own, true), type, CAST_EXPLICIT, NULL, reading->error);
+    const Expr *cast =
+        expr_cast(arena, expr_column(arena, 0, own, true), first_step(own, type), CAST_EXPLICIT, NULL, reading->error);
+    cast = cast ? expr_cast(arena, cast, type, CAST_EXPLICIT, NULL, reading->error) : NULL;
     if (!cast)
         return false;
     Expr *storing = arena_copy(arena, cast, sizeof *cast); /* as CAST would, but nothing is cut short */
@@ -119,7 +126,8 @@ static bool prepare_columns(Reading *reading, const Footer *footer) {
 /* Finds the row at which a batch failed. Returns false. */
 static bool explain_failure(Reading *reading, const Column *column, const FileColumn *wanted, const Vector *vector) {
     const ChunkReader *reader = &column->reader;
-    Conversion conversion = {column->read_type, type_unpack(wanted->type), STYLE_DEFAULT, true};
+    Type type = type_unpack(wanted->type), step = first_step(column->read_type, type);
+    Conversion conversion = {column->read_type, step, STYLE_DEFAULT, true}, rest = {step, type, STYLE_DEFAULT, true};
     for (uint32_t i = 0; i < vector->count; i++) {
         uint64_t row = reader->row - vector->count + i;
         Value value = vector_value(vector, i), converted;
@@ -127,13 +135,14 @@ static bool explain_failure(Reading *reading, const Column *column, const FileCo
         if (value.is_null && !wanted->nullable)
             return error_at_value(reader, ERR_BAD_FIELD, row,
                                   arena_printf(&reading->scratch, "NULL is not allowed in %s", wanted->name));
-        if (value_convert(&reading->scratch, &conversion, value, &converted, &why))
+        if (value_convert(&reading->scratch, &conversion, value, &converted, &why) &&
+            value_convert(&reading->scratch, &rest, converted, &converted, &why))
             continue;
         Text shown = text_of(value_display(&reading->scratch, conversion.from, value));
         return error_at_value(reader, why.number == ERR_TRUNCATION ? ERR_FIELD_TOO_LONG : ERR_BAD_FIELD, row,
                               arena_printf(&reading->scratch, "'%.*s' %s %s", text_shown(shown), shown.data,
                                            why.number == ERR_TRUNCATION ? "is too long for" : "does not convert to",
-                                           type_spelling(&reading->scratch, conversion.to)));
+                                           type_spelling(&reading->scratch, type)));
     }
     return false;
 }
@@ -198,10 +207,12 @@ static bool read_group(Reading *reading, const FileGroup *group, uint64_t first_
 
 static const Footer *shared_footer(Reading *reading, size_t index) {
     ParquetSource *source = reading->source;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    g_mutex_lock(&source->lock);
     if (!source->footers[index])
         source->footers[index] = footer_read(&source->arena, reading->entry, reading->file, reading->error);
-    return source->footers[index];
+    const Footer *footer = source->footers[index];
+    g_mutex_unlock(&source->lock);
+    return footer;
 }
 
 /* Reads the row groups whose middle, by rows, falls from `start` up to `end` of the file's bytes. */
