@@ -53,13 +53,8 @@ static void hash_row(Listener *listener, const Text *cells) {
 
 static void hash_count(Listener *listener, int64_t count) { ((Answer *)listener)->hash += (uint64_t)MAX(count, 0); }
 
-static void print_error(Listener *listener UNUSED, const ServerMessage *message) {
-    if (message->severity > 10)
-        command_failed("%s", message->text);
-}
-
 static bool run_once(const char *sql, Listener *listener, double *ms) {
-    listener->message = print_error;
+    listener->message = print_plain_error;
     if (client_take_interrupt() || !run_quietly("BEGIN TRANSACTION", NULL))
         return false;
     int64_t start = g_get_monotonic_time();
@@ -139,7 +134,7 @@ static void note_distribution(Listener *listener, const Text *cells) {
 
 static bool note_skew(Trial *trial, const char *copy) {
     enum { ENOUGH_ROWS = 1000 * DISTRIBUTION_COUNT };
-    Spread spread = {{.row = note_distribution, .message = print_error}};
+    Spread spread = {{.row = note_distribution, .message = print_plain_error}};
     g_autofree char *batch = g_strdup_printf("DBCC PDW_SHOWSPACEUSED('%s')", copy);
     if (client_run(batch, &spread.listener) != BATCH_SUCCEEDED)
         return false;

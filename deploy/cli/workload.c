@@ -18,13 +18,13 @@ static void keep_first(Listener *listener, const Text *cells) {
         *first = g_strndup(cells[0].data, cells[0].size);
 }
 
-static void print_error(Listener *listener UNUSED, const ServerMessage *message) {
+void print_plain_error(Listener *listener UNUSED, const ServerMessage *message) {
     if (message->severity > 10)
         command_failed("%s", message->text);
 }
 
 bool run_quietly(const char *batch, char **first) {
-    Asker asker = {{.row = keep_first, .message = print_error}, first};
+    Asker asker = {{.row = keep_first, .message = print_plain_error}, first};
     return client_run(batch, &asker.listener) == BATCH_SUCCEEDED;
 }
 
