@@ -74,5 +74,5 @@ class Copy(unittest.TestCase):
         self.assertEqual(sorted(reason["line"] for reason in reasons), [8, 258, 508, 758])
         for path in rejected.glob("*.Row.Txt"):
             path.write_text(path.read_text().replace("x", ""))
-        session.must(f"COPY INTO t FROM '{folder}/*.Row.Txt'")
+        session.must(f"COPY INTO t FROM '{rejected}/*.Row.Txt'")
         self.assertEqual(session.must("SELECT COUNT(*), SUM(n) FROM t"), [["1000", "499500"]])

@@ -96,7 +96,7 @@ class Monitoring(WarehouseTest):
         self.assertEqual(len(self.session.must("DBCC PDW_SHOWPARTITIONSTATS ('skewed')")), 60)
         groups = "sys.pdw_nodes_column_store_row_groups WHERE object_id = OBJECT_ID('skewed')"
         self.assertEqual(self.value(f"SELECT SUM(total_rows - deleted_rows) FROM {groups}"), "40001")
-        for view in "pdw_index_mappings pdw_nodes_indexes pdw_nodes_partitions dm_db_partition_stats".split():
+        for view in ["pdw_index_mappings", "pdw_nodes_indexes", "pdw_nodes_partitions", "dm_db_partition_stats"]:
             self.assertTrue(self.session.must(f"SELECT * FROM sys.{view}"))
 
     def test_history_survives_a_restart(self) -> None:
