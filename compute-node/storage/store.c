@@ -200,7 +200,7 @@ static bool delete_parts(Store *store, const uint64_t *ids, size_t count, Doomed
     g_autoptr(GHashTable) listed = doomed.listed = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < count; i++)
         g_hash_table_add(listed, GSIZE_TO_POINTER(ids[i]));
-    uint64_t holding = 0;
+    uint64_t holding = doomed.others ? store->owned : 0; /* a sweep also makes up for a shrink that failed */
     for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++) {
         forget(store->verified[i].parts, &store->verified[i].lock, &doomed);
         if (store->environments[i] && environment_may_hold(store->environments[i], is_doomed, &doomed))

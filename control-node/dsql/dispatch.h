@@ -18,7 +18,7 @@ typedef struct {
     Part **written;         /* out, in `arena`: at the index of each PlanWrite's target, its part */
     uint64_t rejected_rows; /* out: the bad rows that the files of a write had */
     StepMeasure **measures; /* out, in `arena`: one for each step, also after a failure; or NULL if none ran */
-    atomic_bool *queued; /* unless NULL, it is true while the plan waits for memory or for the nodes to be changed */
+    atomic_bool *queued;    /* unless NULL, it is true while the plan waits for memory or for the nodes to be changed */
 } Dispatch;
 
 /* When it returns, with or without success, every node has stopped or been lost, and the temp tables are gone.
