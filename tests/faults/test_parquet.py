@@ -14,7 +14,8 @@ class Parquet(unittest.TestCase):
     def test_columns_convert_and_faults_are_named(self) -> None:
         session = self.enterContext(self.enterContext(Warehouse(files=[SAMPLES])).client())
         session.must(
-            "CREATE TABLE t (a smallint, b bigint, c nchar(2), d varchar(9), e float, f bit, g money, h datetime, k date)"
+            "CREATE TABLE t (a smallint, b bigint, c nchar(2), d varchar(9), e float,"
+            " f bit, g money, h datetime, k date)"
         )
         session.must(f"COPY INTO t {FLAT} FROM '*.parquet' WITH (FILE_TYPE = 'PARQUET')")
         self.assertEqual(session.must("SELECT COUNT(*), COUNT(c), COUNT(DISTINCT d) FROM t"), [["80", "52", "40"]])
