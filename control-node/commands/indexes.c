@@ -147,6 +147,8 @@ bool run_maintain_index(Job *job) {
     if (!table || table->kind != OBJECT_TABLE)
         return FAIL(job, declared->action ? ERR_CANNOT_FIND_OBJECT : ERR_NO_SUCH_TABLE, "There is no table named '%s'.",
                     object_name_display(job->arena, declared->table));
+    if (!access_require(job->transaction, PERMISSION_ALTER, table, job->error))
+        return false;
     int32_t position = !declared->name ? 0
                                        : existing_index(job, table, declared->name,
                                                         declared->action ? ERR_NO_SUCH_INDEX : ERR_NO_SUCH_STATISTICS);

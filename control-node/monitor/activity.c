@@ -49,6 +49,7 @@ static void open_request(Activity *activity) {
     request.spid = activity->session.spid;
     request.login = activity->session.login;
     request.database_id = activity->statement.database_id;
+    request.in_routine = activity->statement.in_routine;
     request.command = kept_text(arena, sql_without_secrets(arena, activity->statement.sql));
     request.label = activity->statement.label ? kept_text(arena, text_of(activity->statement.label)) : NULL;
     request.parameters = activity->statement.parameters.size ? kept_text(arena, activity->statement.parameters) : NULL;

@@ -27,6 +27,7 @@ typedef struct {
     const char *label; /* or NULL */
     uint32_t database_id;
     bool always_recorded; /* otherwise it becomes a request only if it runs a plan */
+    bool in_routine;
 } StatementFacts;
 
 /* False inside another statement, of which this one is then a part. Otherwise call activity_end. */

@@ -211,6 +211,8 @@ static bool run_recorded(Frame *frame, const Instruction *instruction, Error *er
     const AstOption *label = statement->options.count ? ast_option(statement->options, "LABEL") : NULL;
     StatementFacts facts = {statement->text, frame->program->parameter_text, label ? label->value : NULL,
                             transaction_database(session->transaction)->id, label || is_request(statement)};
+    for (const Frame *outer = frame; outer; outer = outer->caller)
+        facts.in_routine |= outer->object_id && outer->object_id < FIRST_TEMPORARY_ID;
     if (statement->kind == AST_EXECUTE || !activity_begin(session->activity, facts))
         return run_instruction(frame, instruction, error);
     bool ok = run_instruction(frame, instruction, error);

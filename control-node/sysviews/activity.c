@@ -6,6 +6,7 @@
 #include "common/types/calendar.h"
 #include "control-node/dsql/explain.h"
 #include "control-node/monitor/monitor.h"
+#include "control-node/security/access.h"
 #include "control-node/sysviews/view.h"
 
 enum { DETAILED_REQUESTS = 200 }; /* for the views that have a row per distribution */
@@ -25,16 +26,26 @@ static Value error_id(Rows *rows, const RequestRecord *request) {
     return prefixed(rows, "ERR", request->status == REQUEST_STATUS__FAILED ? request->id : 0);
 }
 
-static RequestRecords visible(Rows *rows, RequestRecords requests) {
+/* A routine's statements would give away its text, and a plan's steps the text of views. */
+static bool hides_from_own_login(Rows *rows, const RequestRecord *request, bool with_plans) {
+    const Object *database = with_plans && !access_is_admin(rows->transaction)
+                                 ? transaction_object(rows->transaction, request->database_id)
+                                 : NULL;
+    return request->in_routine ||
+           (with_plans && !(database && access_allows(rows->transaction, PERMISSION_SHOWPLAN, database)));
+}
+
+static RequestRecords visible(Rows *rows, RequestRecords requests, bool with_plans) {
     RequestRecords kept = {requests.items};
     FOR_EACH (request, requests)
-        if (may_see_login(rows, (*request)->login, (*request)->database_id))
+        if (may_see_login(rows, hides_from_own_login(rows, *request, with_plans) ? "" : (*request)->login,
+                          (*request)->database_id))
             kept.items[kept.count++] = *request;
     return kept;
 }
 
 static RequestRecords all_requests(Rows *rows) {
-    return visible(rows, monitor_requests(rows->warehouse->monitor, rows->arena));
+    return visible(rows, monitor_requests(rows->warehouse->monitor, rows->arena), false);
 }
 
 static bool waits_for_lock(LockList locks, uint64_t session) {
@@ -154,7 +165,7 @@ static void describe_outcome(Ran *ran) {
 }
 
 static void for_each_operation(Rows *rows, uint32_t most_requests, void (*add)(Rows *rows, const Ran *ran)) {
-    RequestRecords all = visible(rows, monitor_runs(rows->warehouse->monitor, rows->arena, most_requests));
+    RequestRecords all = visible(rows, monitor_runs(rows->warehouse->monitor, rows->arena, most_requests), true);
     SCOPED_ARENA(scratch);
     ProtobufCAllocator allocator = arena_protobuf(&scratch);
     FOR_EACH (request, all) {

@@ -67,9 +67,12 @@ class Logins(WarehouseTest):
         self.sa.must("DECLARE @p varchar(9) = 'hush'; EXEC ('ALTER LOGIN cy WITH PASSWORD = ''' + @p + '''')")
         self.assertNotIn("hush", str(self.sa.run("CREATE LOGIN oops WITH PASSWORD 'hush'").errors))
         watching = "SELECT COUNT(*) FROM sys.dm_pdw_exec_requests WHERE [label] = 'watched'"
+        self.sa.must("CREATE PROCEDURE watch AS SELECT * FROM watched OPTION (LABEL = 'watched')")
+        self.sa.must("GRANT EXECUTE ON watch TO cy")
+        cy.must("EXEC watch")
         self.assertEqual(cy.must(watching), [["0"]])
         self.sa.must("GRANT VIEW DATABASE STATE TO cy")
-        self.assertEqual(cy.must(watching), [["1"]])
+        self.assertEqual(cy.must(watching), [["2"]])
         self.assertNotIn("hush", str(self.sa.must("SELECT command FROM sys.dm_pdw_exec_requests")))
         for path in self.warehouse.dir.rglob("*.log"):
             self.assertNotIn(b"hush", path.read_bytes())
