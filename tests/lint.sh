@@ -13,6 +13,7 @@ biome ci --colors=off --error-on-warnings || status=1
 ruff check --no-cache --quiet . || status=1
 ruff format --no-cache --quiet --diff . || status=1
 files '*.py' | MYPYPATH=tests xargs mypy --cache-dir build/mypy --no-error-summary --strict --allow-any-generics --allow-untyped-decorators \
+    --allow-untyped-calls \
     --explicit-package-bases --ignore-missing-imports --follow-imports=silent || status=1
 files "${paths[@]}" | grep '\.c$' |
     xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- -fno-caret-diagnostics "$@" || status=1

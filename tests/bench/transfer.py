@@ -14,7 +14,7 @@ SELECT value AS id, CAST(CONCAT('name ', value % 100003) AS nvarchar(30)) AS nam
        DATEADD(day, value % 2000, CAST('2020-01-01' AS date)) AS day
 FROM GENERATE_SERIES(1, 1000000);
 CREATE TABLE copy WITH (DISTRIBUTION = HASH(id)) AS SELECT * FROM source WHERE 1 = 0"""
-TRANSFERS = {
+TRANSFERS: dict[str, tuple[str, str, list[str]]] = {
     "out": ("source", "out", []),
     "in, 100,000 rows a commit": ("copy", "in", ["-b", "100000"]),
     "in, 1,000 rows a commit": ("copy", "in", ["-b", "1000"]),

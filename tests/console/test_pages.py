@@ -38,13 +38,13 @@ class Pages(WarehouseTest):
         super().setUpClass()
         cls.warehouse.run("sql", "-Q", SCHEMA)
         options = ChromeOptions()
-        options.binary_location = shutil.which("chromium")
+        options.binary_location = str(shutil.which("chromium"))
         options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
         for flag in ("--headless", "--window-size=1280,1040", "--disable-background-networking", "--no-proxy-server"):
             options.add_argument(flag)
         if os.geteuid() == 0:  # Chromium has no sandbox for root.
             options.add_argument("--no-sandbox")
-        cls.browser = cls.enterClassContext(Chrome(service=Service(shutil.which("chromedriver")), options=options))
+        cls.browser = cls.enterClassContext(Chrome(service=Service(str(shutil.which("chromedriver"))), options=options))
 
     def setUp(self) -> None:
         self.browser.get(self.warehouse.status()["console"])
