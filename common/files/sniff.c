@@ -182,6 +182,28 @@ static bool is_heading(Sample sample, uint32_t index, uint32_t width, const Snif
     return misfits ? MAX(misfits, new_words) > fits : new_words == width;
 }
 
+static bool is_typed_from(Sample sample, uint32_t first, uint32_t field, uint32_t width) {
+    Guess guess = {0};
+    for (uint32_t i = first; i < sample.count; i++)
+        if (sample.items[i].fields == width)
+            guess_add(&guess, sample.items[i].values[field]);
+    return guess.seen && !(guess.seen & SEEN_TEXT);
+}
+
+/* Rows are dropped as a title only on evidence: an empty row after them, known names, or numbers or dates below the
+ * heading. In a single column, two rows of text above numbers could be a title and a heading, or a heading and a row.
+ */
+static bool start_is_in_doubt(Sample sample, uint32_t top, uint32_t width, const Sniff *sniff) {
+    if (!top)
+        return width == 1 && !sniff->expected.count && !is_typed_from(sample, 1, 0, 1) &&
+               is_typed_from(sample, 2, 0, 1) && sample.count > 3;
+    bool evident =
+        sniff->expected.count || !sample.items[top - 1].filled || text_is_word(sample.items[top - 1].values[0], "sep=");
+    for (uint32_t field = 0; field < width; field++)
+        evident |= is_typed_from(sample, top + 1, field, width);
+    return !evident;
+}
+
 static bool has_name(ColumnNames names, const char *name) {
     FOR_EACH (other, names)
         if (text_equal(COLLATION_CI_AI, text_of(*other), text_of(name)))
@@ -239,6 +261,12 @@ bool csv_sniff(Arena *arena, PlanFile *file, Sniff *sniff, Error *error) {
     /* What is taken for a title is dropped, so that needs a heading after it. Otherwise it may be a row. */
     if (top && sniff->heading != HEADING_PRESENT && !is_heading(sample, top, width, sniff))
         top = 0;
+    if (!file->first_row && sniff->heading != HEADING_ABSENT && start_is_in_doubt(sample, top, width, sniff))
+        return error_set(
+            error, ERR_FIELD_RUNS_ON,
+            "The first rows of the file '%s' could be a title or data. Say where its heading or rows start "
+            "with --skip, and check --separator.",
+            file->files[0]->path);
     if (sniff->heading == HEADING_UNKNOWN)
         sniff->heading = is_heading(sample, top, width, sniff) ? HEADING_PRESENT : HEADING_ABSENT;
     const SampleRow *heading = sniff->heading == HEADING_PRESENT ? &sample.items[top] : NULL;

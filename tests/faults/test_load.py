@@ -63,6 +63,11 @@ class Load(WarehouseTest):
         self.assertEqual(self.created(CLEAN, "-S", f"127.0.0.1,{self.warehouse.port}"), clean)
         self.assertEqual(self.created("a,b\r1,x\r2,y\r"), ("a int, b varchar", [(1, "x"), (2, "y")]))
 
+    def test_rows_that_could_be_a_title_or_data_are_not_guessed(self) -> None:
+        for data in ("name\nSmith, J\nJones, K\nLee, M\n", "Report\nid\n1\n2\n"):
+            self.assertIn("could be a title or data", self.load(data, "--create"))
+        self.assertEqual(self.created("Report\nid\n1\n2\n", "--skip", "1"), ("id int", [(1,), (2,)]))
+
     def test_a_late_value_widens_its_column(self) -> None:
         late = {
             "007": "varchar",
