@@ -74,7 +74,7 @@ typedef struct {
     const atomic_bool *cancelled;
     Arena *arena;
     Part **written;          /* out, in `arena`, by target */
-    uint64_t *rejected_rows; /* out, unless NULL: the bad rows that the files of a write had */
+    uint64_t *rejected_rows; /* out, unless NULL: the bad rows that the files had */
     StepCounts *measures;    /* out: room for one per step */
 } Lead;
 

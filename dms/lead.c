@@ -81,8 +81,7 @@ bool dms_lead(Dms *dms, const Lead *lead, Error *error) {
     run->context.host = lead->host;
     run_set_plan(run, lead->plan, lead->routes);
     bool ok = lead->routes.nodes & ~bit_of(CONTROL_NODE) ? run_with_nodes(run, error) : run_alone(run, error);
-    if (lead->rejected_rows)
-        *lead->rejected_rows = run->rejected_rows;
+    ok = ok && tallies_check(lead->plan, run->context.file_tallies, lead->rejected_rows, error);
     run_close_steps(run);
     for (size_t i = 0; i < lead->plan->n_steps; i++)
         run->steps[i].measure->spilled_bytes += run->steps[i].temp.spilled_bytes;

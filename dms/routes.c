@@ -98,6 +98,8 @@ static void note_reader(const PlanStep *step, const Route *reader, Route *routes
 }
 
 bool routes_find(Arena *arena, const Plan *plan, uint32_t node_count, uint32_t turn, Routes *routes, Error *error) {
+    if (plan->file_reads > plan->n_operators)
+        return malformed(error, "it counts more reads of files than it has operators");
     *routes = (Routes){NEW_ARRAY(arena, Route, plan->n_steps), .node_count = node_count};
     for (size_t i = 0; i < plan->n_steps; i++) {
         if (!check_step(plan, plan->steps[i], error))
@@ -106,6 +108,8 @@ bool routes_find(Arena *arena, const Plan *plan, uint32_t node_count, uint32_t t
         if (step_writes(plan->steps[i]))
             routes->target_count = MAX(routes->target_count, plan->steps[i]->write->target + 1);
     }
+    for (size_t i = 0; i < plan->n_operators; i++)
+        routes->writes |= plan->operators[i]->kind == OPERATOR_KIND__EXPORT;
     if (!find_leaves(arena, plan, routes->steps, error))
         return false;
     for (size_t i = plan->n_steps; i-- > 0;) {

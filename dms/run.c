@@ -68,8 +68,7 @@ Run *run_new(Dms *dms, uint64_t id, uint32_t turn) {
     run->context = (ExecContext){.inputs = &run->inputs,
                                  .budget = &run->budget,
                                  .scratch_folder = dms->settings->scratch_folder,
-                                 .cancelled = &run->stopped,
-                                 .rejected_rows = &run->rejected_rows};
+                                 .cancelled = &run->stopped};
     g_atomic_ref_count_init(&run->references);
     pthread_mutex_init(&run->lock, NULL);
     pthread_cond_init(&run->changed, NULL);
@@ -95,6 +94,7 @@ static void plan_step(Run *run, Step *step) {
 
 void run_set_plan(Run *run, const Plan *plan, Routes routes) {
     run->context.plan = plan;
+    run->context.file_tallies = NEW_ARRAY(&run->arena, FileTally, plan->file_reads);
     run->routes = routes;
     run->steps = RAW_ARRAY(&run->arena, Step, plan->n_steps);
     StepCounts *measures = run->lead ? run->lead->measures : RAW_ARRAY(&run->arena, StepCounts, plan->n_steps);

@@ -57,7 +57,6 @@ typedef struct {
     const Lead *lead;            /* on the control node */
     Link *links[MOST_NODES + 1]; /* to the other nodes that take part */
     atomic_bool stopped;
-    _Atomic uint64_t rejected_rows; /* on the control node, by all nodes */
 
     pthread_mutex_t lock;
     pthread_cond_t changed;

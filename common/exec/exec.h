@@ -1,6 +1,7 @@
 /* exec.h: runs the operators of one plan step. It knows nothing of LMDB or sockets: inputs and a sink are passed in. */
 #pragma once
 #include "common/expr/evaluate.h"
+#include "common/files/tally.h"
 #include "common/segment/row_group.h"
 #include "proto/plan.pb-c.h"
 
@@ -22,8 +23,8 @@ typedef struct {
     Host *host; /* the control node's only */
     Budget *budget;
     const char *scratch_folder;
-    const atomic_bool *cancelled;    /* looked at between batches; the work then fails with ERR_CANCELLED */
-    _Atomic uint64_t *rejected_rows; /* counts the bad rows of files */
+    const atomic_bool *cancelled; /* looked at between batches; the work then fails with ERR_CANCELLED */
+    FileTally *file_tallies;      /* one for each of the plan's `file_reads` */
 } ExecContext;
 
 /* All that operators have written to scratch files on this thread. */

@@ -109,12 +109,12 @@ static bool run_series(Operator *op, uint32_t distribution, Error *error) {
 
 const OperatorClass SERIES_OPERATOR = {sizeof(Operator), .check = check_series, .run = run_series};
 
-static bool check_file(const Plan *plan UNUSED, const PlanOperator *op) {
-    return op->file && op->n_types == op->file->n_columns;
+static bool check_file(const Plan *plan, const PlanOperator *op) {
+    return op->file && op->n_types == op->file->n_columns && op->file->tally < plan->file_reads;
 }
 
 static void *open_files(Operator *op, Error *error) {
-    return csv_source_new(op->plan->file, op->context->rejected_rows, error);
+    return csv_source_new(op->plan->file, &op->context->file_tallies[op->plan->file->tally].bad_rows, error);
 }
 static void close_files(void *source) { csv_source_free(source); }
 
@@ -132,8 +132,17 @@ static bool read_files(Operator *op, uint32_t distribution, Sink *sink, Error *e
                                  : csv_read(source, distribution, budget, sink, error));
 }
 
+static bool emit_counted(Sink *sink, Batch *batch, Error *error) {
+    Operator *op = ((Emitter *)sink)->op;
+    op->context->file_tallies[op->plan->file->tally].good_rows += batch->rows;
+    bool ok = operator_emit(op, batch, error);
+    sink->satisfied = op->output->satisfied;
+    return ok;
+}
+
 static bool run_file(Operator *op, uint32_t distribution, Error *error) {
     Emitter emitter = operator_emitter(op);
+    emitter.sink.push = emit_counted;
     return read_files(op, distribution, &emitter.sink, error);
 }
 

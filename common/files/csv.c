@@ -283,7 +283,8 @@ static void report_progress(const Reading *reading, uint64_t *reported) {
 static bool read_rows(Reading *reading, uint32_t share, uint64_t file_start, Error *error) {
     CsvSource *source = reading->source;
     Splitter *splitter = &reading->splitter;
-    bool whole = share == CSV_ALL_SHARES, splits = !whole && text_stream_can_seek(splitter->stream);
+    bool whole = share == CSV_ALL_SHARES,
+         splits = !whole && text_stream_can_seek(splitter->stream) && !source->plan->last_row;
     bool begins_inside = !whole && share_start(source, share) > file_start;
     bool ends_inside = splits && share_start(source, share + 1) < file_start + reading->file->bytes;
     if (begins_inside && !splits)
@@ -291,9 +292,12 @@ static bool read_rows(Reading *reading, uint32_t share, uint64_t file_start, Err
     if (!(begins_inside ? find_first_row(reading, share, file_start, error) : skip_heading(reading, error)))
         return false;
     uint64_t until = ends_inside ? share_start(source, share + 1) - file_start : UINT64_MAX;
-    for (uint64_t reported = splitter_position(splitter) / PROGRESS_UNIT; !reading->sink->satisfied;) {
-        if (!splitter_take(splitter, until, BATCH_ROWS, error))
+    uint64_t last = source->plan->last_row, skipped = MAX(source->plan->first_row, 1) - 1;
+    uint64_t left = last ? last - MIN(last, skipped) : UINT64_MAX;
+    for (uint64_t reported = splitter_position(splitter) / PROGRESS_UNIT; left && !reading->sink->satisfied;) {
+        if (!splitter_take(splitter, until, MIN(left, BATCH_ROWS), error))
             return false;
+        left -= splitter->row_count;
         if (splitter->row_count == 0)
             break;
         report_progress(reading, &reported);
@@ -325,8 +329,10 @@ bool csv_read(CsvSource *source, uint32_t share, Budget *budget, Sink *sink, Err
     uint64_t end = share == CSV_ALL_SHARES ? source->total_bytes : share_start(source, share + 1), file_start = 0;
     Reading reading = {source, sink, {.budget = budget}, {.budget = budget}, .log = {&source->rejects, share}};
     reading.readers = RAW_ARRAY(&reading.arena, FieldReader, plan->n_columns);
-    for (size_t i = 0; i < plan->n_columns; i++)
+    for (size_t i = 0; i < plan->n_columns; i++) {
         reading.readers[i] = field_reader_new(&reading.arena, plan->columns[i], source->order, plan->decimal_comma);
+        reading.readers[i].date_pattern = *plan->date_pattern ? plan->date_pattern : NULL;
+    }
     bool ok = true;
     for (size_t i = 0; ok && i < plan->n_files && !sink->satisfied; file_start += plan->files[i++]->bytes) {
         reading.file = plan->files[i];

@@ -3,6 +3,7 @@
 
 #include <glib.h>
 
+#include "common/files/date_pattern.h"
 #include "common/types/collation.h"
 #include "common/types/convert.h"
 #include "common/types/text.h"
@@ -65,6 +66,12 @@ FieldFault field_convert(const FieldReader *reader, const Splitter *splitter, Fi
         return FIELD_NOT_UTF8;
     if (type_is_text(type))
         return text_fit(scratch, type, text, &value->text) ? FIELD_FINE : FIELD_TOO_LONG;
+    char iso[ISO_MOMENT_BYTES];
+    if (reader->date_pattern && type_is_temporal(type) && type.id != TYPE_TIME) {
+        text = (Text){iso, date_pattern_to_iso(reader->date_pattern, text_trim_end(text), iso)};
+        if (!text.size)
+            return FIELD_UNCONVERTIBLE;
+    }
     if (type_is_binary(type))
         return convert_binary(type, text, value, scratch);
     if (type.id == TYPE_VARIANT) {
@@ -275,7 +282,7 @@ static Vector *read_values(Run *run) {
     vector = vector_new(run->scratch, type, rep, (uint32_t)run->rows, &values);
     if (type_is_exact(type) && read_exact(run, values)) {
         vector->rep = REP_INT;
-    } else if (type.id == TYPE_DATE && run->reader->order != ORDER_YDM) {
+    } else if (type.id == TYPE_DATE && run->reader->order != ORDER_YDM && !run->reader->date_pattern) {
         read_dates(run, values);
     } else if (type.id == TYPE_FLOAT && !run->reader->decimal_comma) {
         read_reals(run, values);

@@ -12,12 +12,14 @@ typedef struct {
     Type type;
     DateOrder order;
     Arena *arena;
+
     bool decimal_comma;
     /* Text is given in dictionary form until too many values have differed. */
     Interner spellings;
     Text *entries; /* each spelling, as the type holds it */
     uint32_t entry_count;
     uint64_t dictionary_id;
+    const char *date_pattern; /* or NULL */
 } FieldReader;
 
 /* It allocates in `arena` as it runs. */

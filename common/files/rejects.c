@@ -107,9 +107,13 @@ bool reject_row(RejectLog *log, const BadRow *row, Error *error) {
     if (++*log->rejects->count <= plan->most_rejects)
         return true;
     fail_at_row(log, row, error);
+    Error last = *error;
+    if (plan->is_external_table)
+        return error_set(error, ERR_REJECT_THRESHOLD,
+                         "More rows of an external table are bad than the %" PRIu64 " that its REJECT_VALUE allows. %s",
+                         plan->most_rejects, last.message);
     if (plan->most_rejects == 0)
         return false;
-    Error last = *error;
     return error_set(error, ERR_TOO_MANY_BAD_ROWS, "More rows are bad than the %" PRIu64 " that MAXERRORS allows. %s",
                      plan->most_rejects, last.message);
 }

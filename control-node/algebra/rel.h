@@ -131,7 +131,7 @@ struct Rel {
     };
 };
 
-typedef enum { TARGET_CLIENT, TARGET_INSERT, TARGET_DELETE } TargetKind;
+typedef enum { TARGET_CLIENT, TARGET_INSERT, TARGET_DELETE, TARGET_EXPORT } TargetKind;
 
 /* Where the rows of a Rel end up. An UPDATE is a delete and an insert, which read one Shared. */
 typedef struct {
@@ -142,6 +142,7 @@ typedef struct {
     OrderList order;    /* CLIENT */
     const Table *table; /* INSERT, DELETE: the version that was scanned */
     uint64_t part_id;   /* INSERT, DELETE: set before planning */
+    PlanExport *export; /* EXPORT, whose client gets a count of rows for each file */
 } Target;
 
 /* All that one statement computes. At most one target is the client, and it comes last. */

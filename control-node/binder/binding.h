@@ -28,6 +28,8 @@ typedef struct {
     Rel *rel;
 } Scan;
 
+typedef struct FileScan FileScan;
+
 /* One name in a FROM clause. */
 typedef struct {
     AstName name; /* only `name.name` if it is an alias */
@@ -36,6 +38,7 @@ typedef struct {
     const BindObject *object;      /* if it names one */
     uint32_t first_scan, end_scan; /* those of the Binder's that it made */
     bool needs_qualifier;
+    FileScan *files; /* if it reads any */
 } Source;
 typedef LIST(Source) Scope;
 
@@ -320,7 +323,7 @@ MUST_CHECK bool cells_to_rows(Binder *binder, Cells *cells, Rows *rows);
 
 MUST_CHECK bool rows_to_json(Binder *binder, const AstQuery *query, Rows *rows);
 
-/* from.c, named.c, recursion.c, table_functions.c, inline.c, pivot.c */
+/* from.c, named.c, files.c, recursion.c, table_functions.c, inline.c, pivot.c */
 
 /* Both append to `scope`. With no tables, there is one row. */
 Rel *bind_from(Binder *binder, const Site *outer, AstTables tables, Scope *scope);
@@ -337,7 +340,12 @@ MUST_CHECK bool find_object(Binder *binder, AstName name, Access access, const B
 const BindObject *require_object(Binder *binder, AstName name, Access access, uint32_t line);
 Rows scan_table(Binder *binder, const Table *table);
 Rows scan_object(Binder *binder, const BindObject *object);
-MUST_CHECK bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObject **object);
+/* Both set what they find of `source`. The second is for an external table that is its object, or an OPENROWSET. */
+MUST_CHECK bool bind_named(Binder *binder, const AstTable *table, Source *source, Rows *rows);
+MUST_CHECK bool bind_files(Binder *binder, const AstTable *table, Source *source, Rows *rows);
+/* Whether the call is x.filename() or x.filepath(...) of a source that reads files. It sets no field. */
+bool find_asked_files(const Site *site, const AstExpr *call, Resolved *asked);
+const Expr *bind_file_fact(Resolved asked, const AstExpr *call);
 MUST_CHECK bool module_enter(Binder *binder, Module *module, uint32_t line);
 void module_leave(Binder *binder);
 /* Binds the query of a view or inline function that has been entered. */

@@ -113,6 +113,9 @@ const Expr *bind_call(const Site *site, const AstExpr *call) {
     if ((head->star && !takes_star(head)) || head->distinct || head->ignore_nulls)
         return bind_fail(binder, call->line, head->star ? ERR_SYNTAX : ERR_NO_SUCH_FUNCTION,
                          "'%s' is not a recognized aggregate function.", name);
+    Resolved asked;
+    if (find_asked_files(site, call, &asked))
+        return bind_file_fact(asked, call);
     if (head->name.schema || head->name.database)
         return bind_user_function(site, call);
     if (is_window_function(name))

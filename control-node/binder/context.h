@@ -3,7 +3,7 @@
 #pragma once
 #include "control-node/algebra/rel.h"
 #include "control-node/catalog/principals.h"
-#include "control-node/parser/ast_expr.h"
+#include "control-node/parser/ast_query.h"
 #include "control-node/session/reply.h"
 
 /* A part that was not written is NULL. `name` may be a #temporary table or an @table variable. */
@@ -12,6 +12,7 @@ typedef AstName BindName;
 typedef enum {
     BIND_TABLE,
     BIND_SYSTEM_VIEW,
+    BIND_EXTERNAL_TABLE,
     BIND_VIEW,
     BIND_FUNCTION, /* of any kind: its definition says which */
     BIND_OTHER,    /* a procedure or a sequence */
@@ -78,6 +79,12 @@ typedef struct {
     LIST(ForeignKeyRule) children; /* those that refer to it; one to itself is in both lists */
 } TableRules;
 
+/* One of the two is set. */
+typedef struct {
+    PlanFile *file;
+    const BindObject *whole; /* SINGLE_BLOB and its like: one row, as a BIND_SYSTEM_VIEW */
+} BindFiles;
+
 typedef struct BindCatalog BindCatalog;
 struct BindCatalog {
     /* Sets `*object` to NULL if there is none. For a table, any access but ACCESS_READ first takes the lock that it
@@ -90,6 +97,9 @@ struct BindCatalog {
     bool (*permits)(BindCatalog *catalog, const BindObject *object, const BindObject *module, Permission permission,
                     const char *column, Error *error);
     const TableRules *(*rules)(BindCatalog *catalog, const BindObject *table, Error *error);
+    /* Lists the files of an external table, or if that is NULL, of an OPENROWSET. */
+    bool (*open_files)(BindCatalog *catalog, const BindObject *table, const AstTable *rowset, BindFiles *files,
+                       Error *error);
 };
 
 /* Calls that return an expression give a constant where they can, and otherwise an EXPR_HOST. */

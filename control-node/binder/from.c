@@ -131,15 +131,16 @@ static bool bind_rotation(Binder *binder, const Site *outer, const AstTable *tab
     return rows->rel && (table->kind == AST_TABLE_PIVOT ? bind_pivot : bind_unpivot)(&input, table, rows);
 }
 
-static bool bind_source_rows(Binder *binder, const Site *outer, const AstTable *table, Rows *rows,
-                             const BindObject **object) {
+static bool bind_source_rows(Binder *binder, const Site *outer, const AstTable *table, Rows *rows, Source *source) {
     switch (table->kind) {
     case AST_TABLE_NAMED:
-        return bind_named(binder, table, rows, object);
+        return bind_named(binder, table, source, rows);
+    case AST_TABLE_BULK:
+        return bind_files(binder, table, source, rows);
     case AST_TABLE_QUERY:
         return bind_query(binder, outer, table->query, rows);
     case AST_TABLE_FUNCTION:
-        return bind_table_function(binder, outer, table, rows, object);
+        return bind_table_function(binder, outer, table, rows, &source->object);
     default:
         return bind_rotation(binder, outer, table, rows);
     }
@@ -148,9 +149,9 @@ static bool bind_source_rows(Binder *binder, const Site *outer, const AstTable *
 static Rel *bind_source(Binder *binder, const Site *outer, const AstTable *table, Scope *scope) {
     Source source = {table->name, .syntax = table, .first_scan = binder->scans.count};
     Rows rows;
-    const BindObject *object = NULL;
-    if (!bind_source_rows(binder, outer, table, &rows, &object))
+    if (!bind_source_rows(binder, outer, table, &rows, &source))
         return NULL;
+    const BindObject *object = source.object;
     source.object = table->kind == AST_TABLE_NAMED ? object : NULL;
     if (table->alias) {
         source.name = (AstName){.name = table->alias};

@@ -21,6 +21,8 @@ static bool reads_own_column(const Site *site, const AstExpr *expr) {
     Resolved column;
     if (expr->kind == AST_COLUMN)
         return resolve_column(site, expr, &column) && column.site == site;
+    if (expr->kind == AST_CALL && find_asked_files(site, expr, &column))
+        return column.site == site;
     FOR_EACH (arg, expr->args)
         if (reads_own_column(site, *arg))
             return true;

@@ -254,7 +254,8 @@ static bool recompute_columns(Binder *binder, const BindObject *object, Rows *ro
     return true;
 }
 
-bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObject **object) {
+bool bind_named(Binder *binder, const AstTable *table, Source *source, Rows *rows) {
+    const BindObject **object = &source->object;
     Cte *cte = find_cte(binder, table->name);
     if (cte)
         return bind_cte(binder, cte, table->line, rows);
@@ -266,6 +267,8 @@ bool bind_named(Binder *binder, const AstTable *table, Rows *rows, const BindObj
     if ((*object)->kind == BIND_FUNCTION)
         return bind_fail(binder, table->line, ERR_PARAMETERS_NOT_SUPPLIED,
                          "Parameters were not supplied for the function '%s'.", name_text(binder, table->name));
+    if ((*object)->kind == BIND_EXTERNAL_TABLE)
+        return bind_files(binder, table, source, rows);
     if ((*object)->kind == BIND_VIEW)
         return bind_view(binder, *object, table->line, rows);
     *rows = scan_object(binder, *object);

@@ -73,6 +73,9 @@ static bool find_scans(const Rel *rel, const Source *target, Binder *binder, con
 static const Scan *changed_scan(Binder *binder, const Source *target, Rel *rel, AstIdentifiers columns) {
     if (target->object && target->object->kind == BIND_SYSTEM_VIEW)
         return bind_fail(binder, 0, ERR_SYSTEM_CATALOG_UPDATE, "Ad hoc updates to system catalogs are not allowed.");
+    if (target->files)
+        return bind_fail(binder, 0, ERR_EXTERNAL_WRITE, "'%s' is an external table, which can only be read.",
+                         target->name.name);
     if (target->object && target->object->kind == BIND_TABLE)
         return &binder->scans.items[target->first_scan];
     const Scan *found = NULL;

@@ -141,6 +141,18 @@ ObjectList transaction_children(Transaction *transaction, uint32_t parent_id, Ar
     return objects;
 }
 
+const Object *transaction_find_external(Transaction *transaction, ObjectKind kind, uint32_t database_id,
+                                        const char *name) {
+    return transaction_pin(transaction, named(transaction, external_space(kind), database_id, name));
+}
+
+ObjectList transaction_externals(Transaction *transaction, ObjectKind kind, uint32_t database_id, Arena *arena) {
+    ObjectList objects = {0};
+    add_group(transaction, transaction_view(transaction), (TreeKey){external_space(kind), database_id}, arena,
+              &objects);
+    return objects;
+}
+
 ObjectList transaction_temporary_tables(Transaction *transaction, Arena *arena) {
     ObjectList objects = {0};
     add_group(transaction, transaction->work.temporary_tables, (TreeKey){SPACE_IDS}, arena, &objects);

@@ -3,7 +3,7 @@
 #pragma once
 #include "control-node/catalog/principals.h"
 #include "control-node/catalog/table.h"
-#include "control-node/parser/ast_expr.h"
+#include "control-node/parser/ast_query.h"
 
 /* The numbers are stored. */
 typedef enum {
@@ -19,6 +19,11 @@ typedef enum {
     OBJECT_SYNONYM,
     OBJECT_ALIAS_TYPE,
     OBJECT_TABLE_TYPE,
+    OBJECT_EXTERNAL_TABLE,
+    OBJECT_DATA_SOURCE, /* these four belong to a database, and each kind has names of its own */
+    OBJECT_FILE_FORMAT,
+    OBJECT_CREDENTIAL,
+    OBJECT_MASTER_KEY,
 } ObjectKind;
 
 enum { MASTER_ID = 1, TEMPDB_ID = 2, TEMPDB_SCHEMA_ID = 4, FIRST_DATABASE_ID = 5 };
@@ -74,6 +79,7 @@ typedef struct {
     uint32_t execute_as_id; /* the user that a routine runs as; 0 for its caller */
     Security security;      /* of a database */
 
+    AstOptions options; /* of an external object: names and values */
     LIST(ObjectProperty) properties;
     Numbering numbering; /* of a sequence, or of a table's IDENTITY */
 } Object;
@@ -82,6 +88,15 @@ typedef LIST(const Object *) ObjectList;
 /* The object of a table that the catalog returned. */
 static inline const Object *table_object(const Table *table) {
     return (const Object *)((const char *)table - offsetof(Object, table));
+}
+
+static inline bool object_is_external_setting(const Object *object) {
+    return object->kind >= OBJECT_DATA_SOURCE && object->kind <= OBJECT_MASTER_KEY;
+}
+
+/* Stored or external. */
+static inline bool object_is_any_table(const Object *object) {
+    return object->kind == OBJECT_TABLE || object->kind == OBJECT_EXTERNAL_TABLE;
 }
 
 static inline bool object_is_function(const Object *object) {

@@ -114,6 +114,17 @@ static Grant unpack_grant(UNUSED Arena *arena, const StoredGrant *record) {
     return (Grant){record->principal_id, record->permission, record->target_id, record->column_id, record->denies};
 }
 
+static StoredOption *pack_option(Arena *arena, const AstOption *option) {
+    StoredOption *record = NEW_RECORD(arena, StoredOption, STORED_OPTION__INIT);
+    record->name = (char *)option->name;
+    record->value = (char *)option->value;
+    return record;
+}
+
+static AstOption unpack_option(UNUSED Arena *arena, const StoredOption *record) {
+    return (AstOption){record->name, record->value};
+}
+
 static StoredColumn *pack_column(Arena *arena, const TableColumn *column) {
     StoredColumn *record = NEW_RECORD(arena, StoredColumn, STORED_COLUMN__INIT);
     record->id = column->id;
@@ -327,6 +338,7 @@ Text object_pack(Arena *arena, const Object *object) {
     PACK_EACH(&scratch, &record, principals, object->security.principals, pack_principal);
     PACK_EACH(&scratch, &record, memberships, object->security.memberships, pack_membership);
     PACK_EACH(&scratch, &record, grants, object->security.grants, pack_grant);
+    PACK_EACH(&scratch, &record, options, object->options, pack_option);
     record.runs_at_startup = object->runs_at_startup;
     record.is_schema_bound = object->is_schema_bound;
     PACK_NUMBERS(&record, bound_to, object->bound_to);
@@ -363,6 +375,7 @@ bool object_unpack(Arena *arena, Text packed, Object *object) {
     UNPACK_EACH(arena, object->security.principals, record, principals, unpack_principal);
     UNPACK_EACH(arena, object->security.memberships, record, memberships, unpack_membership);
     UNPACK_EACH(arena, object->security.grants, record, grants, unpack_grant);
+    UNPACK_EACH(arena, object->options, record, options, unpack_option);
     UNPACK_NUMBERS(object->bound_to, record, bound_to);
     if (table_identity_position(&object->table) >= 0)
         object->table.identity = &object->numbering;

@@ -15,6 +15,8 @@ static TreeKeys keys_of(Arena *arena, const Version *version) {
         return keys;
     const Object *object = &version->object;
     uint32_t names = object_is_type(object) ? SPACE_TYPE_NAMES : SPACE_NAMES;
+    if (object_is_external_setting(object))
+        names = external_space(object->kind);
     LIST_PUSH(arena, keys, (TreeKey){names, object->parent_id, .name = object->name});
     ConstraintList constraints = table_constraints(arena, &object->table);
     FOR_EACH (constraint, constraints) {

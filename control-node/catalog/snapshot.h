@@ -3,14 +3,16 @@
 #include "control-node/catalog/tree.h"
 
 enum {
-    SPACE_IDS,              /* an object's id: its version */
-    SPACE_NAMES,            /* a parent and a name: the object's id */
-    SPACE_TYPE_NAMES,       /* likewise */
-    SPACE_CONSTRAINT_IDS,   /* a constraint's id: its table's */
-    SPACE_CONSTRAINT_NAMES, /* a schema and a name: likewise */
-    SPACE_DEPENDENTS,       /* an object's id and that of one which refers to it: the latter */
+    SPACE_IDS,                 /* an object's id: its version */
+    SPACE_NAMES,               /* a parent and a name: the object's id */
+    SPACE_TYPE_NAMES,          /* likewise */
+    SPACE_CONSTRAINT_IDS,      /* a constraint's id: its table's */
+    SPACE_CONSTRAINT_NAMES,    /* a schema and a name: likewise */
+    SPACE_DEPENDENTS,          /* an object's id and that of one which refers to it: the latter */
+    SPACE_EXTERNAL_NAMES = 16, /* plus the kind, from OBJECT_DATA_SOURCE on; a database and a name: the id */
 };
 
+static inline uint32_t external_space(ObjectKind kind) { return SPACE_EXTERNAL_NAMES + kind - OBJECT_DATA_SOURCE; }
 static inline TreeKey id_key(uint32_t id) { return (TreeKey){SPACE_IDS, .number = id}; }
 
 /* The version that a key of any space leads to, or NULL. */

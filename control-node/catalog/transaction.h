@@ -66,6 +66,11 @@ const Object *transaction_find_database(Transaction *transaction, const char *na
 const Object *transaction_find_schema(Transaction *transaction, uint32_t database_id, const char *name);
 const Object *transaction_object(Transaction *transaction, uint32_t id);
 
+/* For the kinds from OBJECT_DATA_SOURCE to OBJECT_MASTER_KEY. */
+const Object *transaction_find_external(Transaction *transaction, ObjectKind kind, uint32_t database_id,
+                                        const char *name);
+ObjectList transaction_externals(Transaction *transaction, ObjectKind kind, uint32_t database_id, Arena *arena);
+
 /* By name: the databases (0), a database's schemas, or a schema's objects. */
 ObjectList transaction_children(Transaction *transaction, uint32_t parent_id, Arena *arena);
 

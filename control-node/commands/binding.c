@@ -1,5 +1,5 @@
 /* binding.c: the catalog as the binder sees it. */
-#include "control-node/commands/job.h"
+#include "control-node/commands/external.h"
 #include "control-node/sysviews/sysviews.h"
 
 static BindName stored_name(Transaction *transaction, const Object *object) {
@@ -11,10 +11,11 @@ static BindName stored_name(Transaction *transaction, const Object *object) {
 
 const BindObject *bind_object_of(CommandContext *context, const Object *object) {
     BindObject *bound = NEW(context->arena, BindObject);
-    bound->kind = object->kind == OBJECT_TABLE  ? BIND_TABLE
-                  : object->kind == OBJECT_VIEW ? BIND_VIEW
-                  : object_is_function(object)  ? BIND_FUNCTION
-                                                : BIND_OTHER;
+    bound->kind = object->kind == OBJECT_TABLE            ? BIND_TABLE
+                  : object->kind == OBJECT_EXTERNAL_TABLE ? BIND_EXTERNAL_TABLE
+                  : object->kind == OBJECT_VIEW           ? BIND_VIEW
+                  : object_is_function(object)            ? BIND_FUNCTION
+                                                          : BIND_OTHER;
     bound->name = stored_name(context->transaction, object);
     bound->table = object->kind == OBJECT_TABLE ? &object->table : NULL;
     bound->definition = text_of(object->definition ? object->definition : "");
@@ -133,9 +134,15 @@ static const TableRules *rules(BindCatalog *catalog, const BindObject *bound, UN
     return result;
 }
 
+static bool open_files(BindCatalog *catalog, const BindObject *table, const AstTable *rowset, BindFiles *files,
+                       Error *error) {
+    Job job = job_of(((Binding *)catalog)->command, NULL, error);
+    return table ? open_external_table(&job, bound_object(table), files) : open_bulk_rowset(&job, rowset, files);
+}
+
 Binding *binding_new(CommandContext *context, bool takes_locks) {
     Binding *binding = RAW_ARRAY(context->arena, Binding, 1);
-    *binding = (Binding){{.find = find, .find_type = find_type, .permits = permits, .rules = rules},
+    *binding = (Binding){{.find = find, .find_type = find_type, .permits = permits, .rules = rules, .open_files = open_files},
                          {.arena = context->arena,
                           .catalog = &binding->catalog,
                           .session = context->session,

@@ -32,19 +32,17 @@ static const struct {
     [AST_CREATE_TABLE_TYPE] = {run_create_table_type},
     [AST_RENAME_OBJECT] = {run_rename},
     [AST_SECURITY] = {run_security},
+    [AST_DEFINE_EXTERNAL] = {run_define_external},
+    [AST_DROP_EXTERNAL] = {run_drop_external},
     [AST_DROP] = {run_drop},
 };
 
-static bool is_ctas(const AstStatement *statement) {
-    return statement->kind == AST_CREATE_TABLE && statement->table->query;
-}
-
 bool command_run(CommandContext *context, const AstStatement *statement, Completion *completion, Error *error) {
     Job job = job_of(context, statement, error);
-    completion->command = is_ctas(statement) ? COMMAND_SELECT_INTO : handlers[statement->kind].command;
+    completion->command = ast_creates_from_query(statement) ? COMMAND_SELECT_INTO : handlers[statement->kind].command;
     if (!authorize_statement(&job) || !handlers[statement->kind].run(&job))
         return false;
-    completion->has_count = handlers[statement->kind].counts_rows || is_ctas(statement);
+    completion->has_count = handlers[statement->kind].counts_rows || ast_creates_from_query(statement);
     completion->count = job.rows;
     context->rejected_rows = job.rejected_rows;
     return true;
@@ -80,7 +78,7 @@ static bool explain(Job *job) {
         return job_run(job, bound.query, &(Sink){drop_rows}, NULL);
     }
     bool executes = statement->kind == AST_INSERT && (statement->write->execute || statement->write->is_bulk);
-    if (executes || !(handlers[statement->kind].counts_rows || is_ctas(statement)))
+    if (executes || !(handlers[statement->kind].counts_rows || ast_creates_from_query(statement)))
         return FAIL(job, ERR_NOT_SUPPORTED,
                     "EXPLAIN takes SELECT, INSERT, UPDATE, DELETE, MERGE, COPY INTO or CREATE TABLE AS SELECT.");
     return handlers[statement->kind].run(job);

@@ -6,18 +6,19 @@
 #include "common/files/remote/address.h"
 #include "common/files/upload.h"
 #include "control-node/commands/draft.h"
+#include "control-node/commands/external.h"
 #include "control-node/commands/locations.h"
 #include "control-node/parser/names.h"
 
 enum { MOST_FIELDS = 65535 };
 
 static bool bad_option(Job *job, const AstOption *option, const char *expected) {
-    return error_set_at(job->error, option->line, ERR_BAD_LOAD_OPTION, "The option %s of COPY INTO must be %s.",
-                        option->name, expected);
+    return error_set_at(job->error, option->line, ERR_BAD_LOAD_OPTION, "The option %s must be %s.", option->name,
+                        expected);
 }
 
 /* Hex such as 0x0D0A, or characters with the escapes \t \n \r \0 and \\. */
-static ProtobufCBinaryData delimiter_of(Arena *arena, const char *text) {
+ProtobufCBinaryData delimiter_of(Arena *arena, const char *text) {
     size_t length = strlen(text);
     ProtobufCBinaryData bytes = {0, arena_alloc(arena, length + 1)};
     bool hex = length > 2 && length % 2 == 0 && g_ascii_strncasecmp(text, "0x", 2) == 0 &&
@@ -53,7 +54,7 @@ static bool place_error_files(Job *job, const char *location, PlanFile *file) {
     return file->reject_folder != NULL;
 }
 
-static bool apply_option(Job *job, const AstOption *option, PlanFile *file) {
+bool apply_copy_option(Job *job, const AstOption *option, PlanFile *file) {
     const char *name = option->name, *value = option->value;
     if (!value)
         return bad_option(job, option, "given a value");
@@ -137,32 +138,39 @@ static AstOption placed_option(Job *job, const AstCopy *copy, AstOption option) 
     return option;
 }
 
+static bool apply_file_format(Job *job, AstOptions options, PlanFile *file) {
+    const AstOption *option = ast_option(options, "FILE_FORMAT");
+    if (!option || !option->value)
+        return true;
+    const Object *format =
+        require_external(job, OBJECT_FILE_FORMAT, transaction_database(job->transaction)->id, option->value);
+    return format && file_read_configure(job, file, format->options) &&
+           ((file->format == FILE_TYPE__PARQUET && !ast_option(options, "FILE_TYPE")) ||
+            bad_option(job, option, "a format of type PARQUET, in place of FILE_TYPE"));
+}
+
 static bool apply_options(Job *job, const AstCopy *copy, PlanFile *file) {
     static const char for_text[] = "FIELDTERMINATOR,ROWTERMINATOR,FIELDQUOTE,FIRSTROW,DATEFORMAT,ENCODING,ERRORFILE,"
                                    "ERRORFILE_CREDENTIAL,DECIMAL_COMMA,SKIP_EMPTY_ROWS,";
     const AstOption *type = ast_option(copy->options, "FILE_TYPE");
-    if (type && !apply_option(job, type, file))
+    if (!apply_file_format(job, copy->options, file) || (type && !apply_copy_option(job, type, file)))
         return false;
     FOR_EACH (option, copy->options) {
         if (file->format == FILE_TYPE__PARQUET && name_listed(option->name, for_text))
             return bad_option(job, option, "left out for Parquet");
         AstOption placed = placed_option(job, copy, *option);
-        if (!g_str_has_suffix(option->name, "CREDENTIAL") && !apply_option(job, &placed, file))
+        if (!g_str_has_suffix(option->name, "CREDENTIAL") && !apply_copy_option(job, &placed, file))
             return false;
     }
     return true;
 }
 
 static PlanFile *describe_files(Job *job, const AstCopy *copy) {
-    static const char known[] = "FILE_TYPE,FIELDTERMINATOR,ROWTERMINATOR,FIELDQUOTE,FIRSTROW,DATEFORMAT,ENCODING,"
-                                "COMPRESSION,IDENTITY_INSERT,MAXERRORS,ERRORFILE,AUTO_CREATE_TABLE,"
-                                "DECIMAL_COMMA,SKIP_EMPTY_ROWS,CREDENTIAL,ERRORFILE_CREDENTIAL,";
-    PlanFile *file = NEW(job->arena, PlanFile);
-    plan_file__init(file);
-    file->field_terminator = delimiter_of(job->arena, ",");
-    file->quote = delimiter_of(job->arena, "\"");
-    file->first_row = 1;
-    file->date_format = (char *)date_order_name(expr_date_order());
+    static const char known[] =
+        "FILE_TYPE,FILE_FORMAT,FIELDTERMINATOR,ROWTERMINATOR,FIELDQUOTE,FIRSTROW,DATEFORMAT,ENCODING,"
+        "COMPRESSION,IDENTITY_INSERT,MAXERRORS,ERRORFILE,AUTO_CREATE_TABLE,"
+        "DECIMAL_COMMA,SKIP_EMPTY_ROWS,CREDENTIAL,ERRORFILE_CREDENTIAL,";
+    PlanFile *file = file_read_new(job, ",", "\"");
     if (!require_known_options(job, copy->options, known, "COPY INTO"))
         return NULL;
     FileCredential *credential = NULL;
@@ -182,24 +190,25 @@ static PlanFile *describe_files(Job *job, const AstCopy *copy) {
     return file;
 }
 
-typedef struct {
-    const Object *table;
-    Rel *source, *project;
-    InsertRows rows;
-    PositionList positions;
-    LIST(FileColumn *) fields;
-} Load;
+Load load_new(Job *job, const Object *table, PlanFile *file, bool keeps_identity) {
+    Query *query = query_new(job->arena);
+    Load load = {table, rel_new(query, REL_FILE, NULL), .rows = {query, .keeps_identity = keeps_identity}};
+    load.source->file = file;
+    load.project = rel_new(query, REL_PROJECT, load.source);
+    return load;
+}
 
-static bool read_column(Job *job, Load *load, uint32_t position, uint32_t field, const AstExpr *default_value) {
+bool load_run(Job *job, Load *load) {
+    load->rows.rel = load->project->columns.count ? load->project : load->source;
+    load->rows.positions = load->positions.items;
+    return insert_rows(job, load->table, load->rows);
+}
+
+bool load_column(Job *job, Load *load, uint32_t position, uint32_t field, const AstExpr *default_value) {
     const TableColumn *column = &load->table->table.columns.items[position];
     Query *query = load->rows.query;
-    FileColumn *read = NEW(job->arena, FileColumn);
-    file_column__init(read);
-    read->field = field;
-    read->type = type_pack(column->type);
-    read->nullable = column->nullable || default_value;
-    read->name = (char *)column->name;
-    LIST_PUSH(job->arena, load->fields, read);
+    FileColumn *read = file_read_add_column(job, load->source->file, column->name, column->type,
+                                            column->nullable || default_value, field);
     ColumnId id = query_add_column(query, column->name, column->type, read->nullable);
     LIST_PUSH(job->arena, load->source->columns, id);
     if (default_value) {
@@ -226,10 +235,9 @@ static bool read_listed_column(Job *job, Load *load, const AstCopyColumn *listed
     if (column->is_identity && !load->rows.keeps_identity)
         return FAIL(job, ERR_IDENTITY_INSERT_OFF,
                     "The IDENTITY column '%s' can be listed only with IDENTITY_INSERT = 'ON'.", column->name);
-    uint32_t field = listed->field ? listed->field - 1 : load->fields.count;
+    uint32_t field = listed->field ? listed->field - 1 : (uint32_t)file->n_columns;
     file->skips_extra_fields |= listed->field != 0;
-    file->field_count = MAX(file->field_count, field + 1);
-    return read_column(job, load, position, field, listed->default_value.expr);
+    return load_column(job, load, position, field, listed->default_value.expr);
 }
 
 /* With no list, an IDENTITY column has a field even if its values are not kept. */
@@ -243,7 +251,7 @@ static bool read_columns(Job *job, Load *load, const AstCopy *copy) {
             continue;
         uint32_t field = load->source->file->field_count++;
         if ((!table->columns.items[i].is_identity || load->rows.keeps_identity) &&
-            !read_column(job, load, i, field, NULL))
+            !load_column(job, load, i, field, NULL))
             return false;
     }
     return true;
@@ -271,20 +279,9 @@ bool run_copy(Job *job) {
     if (!target || target->kind != BIND_TABLE)
         return FAIL(job, ERR_NO_SUCH_OBJECT, "There is no table named '%s'.",
                     object_name_display(job->arena, copy->table));
-    Query *query = query_new(job->arena);
-    Load load = {bound_object(target), rel_new(query, REL_FILE, NULL)};
-    load.project = rel_new(query, REL_PROJECT, load.source);
-    load.rows = (InsertRows){query, .keeps_identity = option_is_on(copy->options, "IDENTITY_INSERT")};
-    PlanFile *file = load.source->file = describe_files(job, copy);
-    if (!file || !read_columns(job, &load, copy))
-        return false;
-    file->columns = load.fields.items;
-    file->n_columns = load.fields.count;
-    load.rows.rel = load.project->columns.count ? load.project : load.source;
-    load.rows.positions = load.positions.items;
-    return insert_rows(job, load.table, load.rows) &&
-           (job->rejected_rows <= file->most_rejects ||
-            FAIL(job, ERR_TOO_MANY_BAD_ROWS,
-                 "%" PRIu64 " rows are bad, and MAXERRORS allows %" PRIu64 ". ERRORFILE keeps each with its reason.",
-                 job->rejected_rows, file->most_rejects));
+    if (copy->is_bulk_insert)
+        return run_bulk_file(job, bound_object(target));
+    PlanFile *file = describe_files(job, copy);
+    Load load = load_new(job, bound_object(target), file, option_is_on(copy->options, "IDENTITY_INSERT"));
+    return file && read_columns(job, &load, copy) && load_run(job, &load);
 }

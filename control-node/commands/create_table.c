@@ -18,7 +18,7 @@ static const Object *finish_table(Job *job, Object *draft, const AstTableDefinit
     return transaction_define(job->transaction, draft);
 }
 
-static bool add_result_columns(Job *job, Object *draft, const BoundSelect *select, AstIdentifiers names) {
+bool add_result_columns(Job *job, Object *draft, const BoundSelect *select, AstIdentifiers names) {
     ResultColumnList columns = select->result.columns;
     if (names.count && names.count != columns.count)
         return FAIL(job, names.count < columns.count ? ERR_FEWER_COLUMN_NAMES : ERR_MORE_COLUMN_NAMES,
@@ -42,16 +42,23 @@ static bool add_result_columns(Job *job, Object *draft, const BoundSelect *selec
     return true;
 }
 
-static bool create_from_query(Job *job, Object *draft, const AstTableDefinition *definition, uint64_t row_limit) {
-    BoundSelect select;
+bool bind_new_table_query(Job *job, const Object *draft, const AstQuery *query, uint64_t row_limit,
+                          BoundSelect *select) {
     do {
         Binding *binding = job_binding(job);
         binding->context.row_limit = row_limit;
-        if (!bind_select(&binding->context, definition->query, job->statement->options, &select, job->error))
+        if (!bind_select(&binding->context, query, job->statement->options, select, job->error))
             return false;
     } while (transaction_must_rebind(job->transaction));
-    if (select.result.assignments.count)
+    if (select->result.assignments.count)
         return FAIL(job, ERR_SYNTAX, "A query that fills the table '%s' cannot assign variables.", draft->name);
+    return true;
+}
+
+static bool create_from_query(Job *job, Object *draft, const AstTableDefinition *definition, uint64_t row_limit) {
+    BoundSelect select;
+    if (!bind_new_table_query(job, draft, definition->query, row_limit, &select))
+        return false;
     const Object *table = add_result_columns(job, draft, &select, definition->query_columns)
                               ? finish_table(job, draft, definition)
                               : NULL;

@@ -157,6 +157,11 @@ bool drop_database(Job *job, const char *name, bool if_exists) {
         return false;
     FOR_EACH (object, contents)
         transaction_drop(job->transaction, *object);
+    for (ObjectKind kind = OBJECT_DATA_SOURCE; kind <= OBJECT_MASTER_KEY; kind++) {
+        ObjectList externals = transaction_externals(job->transaction, kind, database->id, job->arena);
+        FOR_EACH (object, externals)
+            transaction_drop(job->transaction, *object);
+    }
     transaction_drop(job->transaction, database);
     return true;
 }

@@ -35,6 +35,11 @@ MUST_CHECK bool describe_table_shape(Job *job, const AstTableDefinition *definit
 /* create_table.c: makes a round-robin table with the columns of a Parquet file. */
 MUST_CHECK bool create_table_like_file(Job *job, AstName name, const FileEntry *file);
 
+/* Likewise: the query of a CTAS, and the columns that it gives the draft. `names` may be empty. */
+MUST_CHECK bool bind_new_table_query(Job *job, const Object *draft, const AstQuery *query, uint64_t row_limit,
+                                     BoundSelect *select);
+MUST_CHECK bool add_result_columns(Job *job, Object *draft, const BoundSelect *select, AstIdentifiers names);
+
 /* constraints.c */
 MUST_CHECK bool draft_add_constraint(Job *job, Object *draft, const AstConstraint *constraint);
 

@@ -4,6 +4,7 @@
 static AstObjectKind dropped_as(const Object *object) {
     switch (object->kind) {
     case OBJECT_TABLE:
+    case OBJECT_EXTERNAL_TABLE:
         return AST_OBJECT_TABLE;
     case OBJECT_VIEW:
         return AST_OBJECT_VIEW;

@@ -42,7 +42,7 @@ static bool read_permission(Job *job, const AstSecurity *ast, const AstPermissio
         return FAIL(job, ERR_PERMISSION_MISMATCH, "The permission %s does not apply to '%s'.", named->name,
                     ast->target.name ? ast->target.name : target->name);
     bool has_columns = (*permission == PERMISSION_SELECT || *permission == PERMISSION_UPDATE) &&
-                       (target->kind == OBJECT_TABLE || target->kind == OBJECT_VIEW);
+                       (object_is_any_table(target) || target->kind == OBJECT_VIEW);
     return !named->columns.count || has_columns ||
            FAIL(job, ERR_PERMISSION_MISMATCH, "Only SELECT and UPDATE, on a table or view, can name columns.");
 }

@@ -128,8 +128,14 @@ bool run_create_index(Job *job) {
     const Object *view = transaction_find(job->transaction, declared->table);
     if (view && view->kind == OBJECT_VIEW)
         return FAIL(job, ERR_NOT_SUPPORTED, "Indexed views are not supported.");
-    const Object *table = table_for_change(job, declared->table, ERR_CANNOT_FIND_OBJECT);
-    if (!table)
+    const Object *table = view;
+    if (view && view->kind == OBJECT_EXTERNAL_TABLE && job->statement->kind == AST_CREATE_STATISTICS) {
+        if (!transaction_lock_object(job->transaction, &table, job->error))
+            return false;
+    } else {
+        table = NULL;
+    }
+    if (!table && !(table = table_for_change(job, declared->table, ERR_CANNOT_FIND_OBJECT)))
         return false;
     Object *draft = draft_of(job, table);
     Index index = {.kind = job->statement->kind == AST_CREATE_STATISTICS ? INDEX_STATISTICS : INDEX_NONCLUSTERED,
@@ -144,7 +150,7 @@ bool run_create_index(Job *job) {
 bool run_maintain_index(Job *job) {
     const AstIndex *declared = job->statement->index;
     const Object *table = transaction_find(job->transaction, declared->table);
-    if (!table || table->kind != OBJECT_TABLE)
+    if (!table || !(declared->action ? table->kind == OBJECT_TABLE : object_is_any_table(table)))
         return FAIL(job, declared->action ? ERR_CANNOT_FIND_OBJECT : ERR_NO_SUCH_TABLE, "There is no table named '%s'.",
                     object_name_display(job->arena, declared->table));
     if (!access_require(job->transaction, PERMISSION_ALTER, table, job->error))

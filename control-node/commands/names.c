@@ -92,6 +92,8 @@ const Object *table_for_change(Job *job, AstName name, int32_t number) {
     const Object *object;
     if (!find_for_change(job, name, false, &object))
         return NULL;
+    if (object && object->kind == OBJECT_EXTERNAL_TABLE)
+        return FAIL_NULL(job, ERR_EXTERNAL_FEATURE, "'%s' is an external table, which can only be read.", object->name);
     if (object && object->kind == OBJECT_TABLE)
         return object;
     return FAIL_NULL(job, number, "There is no table named '%s'.", object_name_display(job->arena, name));

@@ -38,7 +38,7 @@ bool job_run(Job *job, Query *query, Sink *client, Part ***written) {
     PlanOptions options = {cluster_node_count(cluster), job->explaining || job->analyzing,
                            cluster_node_memory(cluster)};
     FOR_EACH (target, query->targets)
-        if (target->kind != TARGET_CLIENT && !job->explaining)
+        if (target->table && !job->explaining)
             target->part_id = transaction_reserve_part(job->transaction);
     const Plan *plan = optimize(query, options, job->error);
     if (!plan)

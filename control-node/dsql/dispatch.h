@@ -16,7 +16,7 @@ typedef struct {
     const atomic_bool *cancelled; /* after setting it, call dispatch_wake */
     Arena *arena;
     Part **written;         /* out, in `arena`: at the index of each PlanWrite's target, its part */
-    uint64_t rejected_rows; /* out: the bad rows that the files of a write had */
+    uint64_t rejected_rows; /* out: the bad rows that the files had */
     StepMeasure **measures; /* out, in `arena`: one for each step, also after a failure; or NULL if none ran */
     atomic_bool *queued;    /* unless NULL, it is true while the plan waits for memory or for the nodes to be changed */
 } Dispatch;

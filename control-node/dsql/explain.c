@@ -205,6 +205,43 @@ static void shuffle_columns(Explainer *explainer, const PlanStep *step) {
     element(explainer, "shuffle_columns", list->str);
 }
 
+/* The first read of files below an operator, or NULL. */
+static const PlanFile *files_read(const Plan *plan, const PlanOperator *op) {
+    const PlanFile *file = op->file;
+    for (size_t i = 0; i < op->n_inputs && !file; i++)
+        file = files_read(plan, plan->operators[op->inputs[i]]);
+    return file;
+}
+
+/* Sets `*uri` to the files that the step reads or writes, if it is named for them. */
+static const char *external_type(Explainer *explainer, const PlanStep *step, const char **uri) {
+    static const char *const reads[DESTINATION__TRIM + 1] = {[DESTINATION__SHUFFLE] = "ExternalShuffleMove",
+                                                             [DESTINATION__BROADCAST] = "ExternalBroadcastMove",
+                                                             [DESTINATION__ROUND_ROBIN] = "ExternalRoundRobinMove"};
+    const PlanOperator *root = root_of(explainer, step);
+    if (root->export) {
+        *uri = root->export->stem;
+        return step->location == LOCATION__ALL_DISTRIBUTIONS ? "ExternalExportDistributedMove"
+               : step->location == LOCATION__CONTROL         ? "ExternalExportControlMove"
+                                                             : "ExternalExportReplicatedMove";
+    }
+    const PlanFile *file = files_read(explainer->sql.plan, root);
+    if (!file || !file->is_external_table || !reads[step->destination])
+        return NULL;
+    *uri = file->n_files ? file->files[0]->path : "";
+    return reads[step->destination];
+}
+
+static void export_operation(Explainer *explainer, const PlanStep *step) {
+    const char *uri, *select = explain_select(&explainer->sql, step), *type = external_type(explainer, step, &uri);
+    begin_operation(explainer, type, where_it_runs(step), select);
+    move_cost(explainer, step);
+    element(explainer, "source_statement", select);
+    element(explainer, "external_uri", uri);
+    operators(explainer, step);
+    end(explainer);
+}
+
 static void move_operation(Explainer *explainer, const PlanStep *step, const char *table) {
     static const char *const types[] = {
         [DESTINATION__SHUFFLE] = "SHUFFLE_MOVE",  [DESTINATION__BROADCAST] = "BROADCAST_MOVE",
@@ -214,8 +251,11 @@ static void move_operation(Explainer *explainer, const PlanStep *step, const cha
     bool is_gather = step->destination == DESTINATION__GATHER;
     const char *usual_place = step->destination == DESTINATION__TRIM ? "AllComputeNodes" : "AllDistributions";
     const char *select = explain_select(&explainer->sql, step);
-    begin_operation(explainer, types[step->destination], where_it_runs(step), select);
+    const char *uri = NULL, *external = external_type(explainer, step, &uri);
+    begin_operation(explainer, external ? external : types[step->destination], where_it_runs(step), select);
     move_cost(explainer, step);
+    if (uri)
+        element(explainer, "external_uri", uri);
     if (is_gather || strcmp(where_it_runs(step), usual_place) != 0)
         location(explainer, where_it_runs(step));
     element(explainer, "source_statement", select);
@@ -263,7 +303,9 @@ static void step_operations(Explainer *explainer, uint32_t index) {
         return;
     if (shows_temp_table(explainer, step))
         create_temp_table(explainer, step, table);
-    if (is_move(step))
+    if (root_of(explainer, step)->export)
+        export_operation(explainer, step);
+    else if (is_move(step))
         move_operation(explainer, step, table);
     else if (step->destination == DESTINATION__CLIENT)
         return_operation(explainer, step);
@@ -312,7 +354,7 @@ static const PlanStep *find_returned_gather(const Plan *plan) {
         while (node->kind == OPERATOR_KIND__PROJECT || node->kind == OPERATOR_KIND__SORT)
             node = plan->operators[node->inputs[0]];
         if (node->kind == OPERATOR_KIND__TEMP && plan->steps[node->scan->step]->destination == DESTINATION__GATHER &&
-            count_readers(plan, node->scan->step) == 1)
+            count_readers(plan, node->scan->step) == 1 && !plan->operators[plan->steps[node->scan->step]->root]->export)
             return plan->steps[node->scan->step];
     }
     return NULL;

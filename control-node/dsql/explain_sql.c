@@ -421,6 +421,7 @@ static Select select_of(SqlWriter *writer, uint32_t index) {
 
 const char *explain_select(SqlWriter *writer, const PlanStep *step) {
     writer->alias_count = 0;
-    Select select = select_of(writer, step->root);
+    const PlanOperator *root = writer->plan->operators[step->root];
+    Select select = select_of(writer, root->export ? root->inputs[0] : step->root);
     return text_of_select(writer, &select);
 }

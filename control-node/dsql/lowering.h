@@ -10,6 +10,7 @@ typedef struct {
     PlanExpressionList expressions;
     LIST(PlanOperator *) operators;
     LIST(PlanStep *) steps;
+    uint32_t file_reads;
 } Lowering;
 
 /* An operator, and the column at each position of its output. */
@@ -34,6 +35,9 @@ typedef struct TempTable {
 Stream lower_path(Lowering *lowering, Path *path, ColumnSet needed);
 Stream lower_leaf(Lowering *lowering, const Path *path, ColumnSet needed);
 Stream lower_move(Lowering *lowering, Path *move, ColumnSet needed);
+
+/* Reads the counts that the exporting `step` has gathered. */
+Stream lower_export_counts(Lowering *lowering, const Path *control, uint32_t step, ColumnList counts);
 
 /* The first call adds the move's step, and decides its columns. */
 TempTable *fill_temp_table(Lowering *lowering, Path *move, ColumnSet needed);

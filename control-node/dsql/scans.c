@@ -111,6 +111,33 @@ static Stream lower_shared(Lowering *lowering, const Path *path, ColumnSet neede
     return output;
 }
 
+/* A row of an external table's text is bad whichever columns a query reads, so there all are converted. The reader
+ * uses the condition only to pass over what cannot meet it. */
+static Stream lower_file(Lowering *lowering, const Path *path, ColumnSet needed) {
+    const Rel *rel = path->rel;
+    PlanFile *file = arena_copy(lowering->arena, rel->file, sizeof *file);
+    ColumnList layout = rel->columns;
+    if (!file->is_external_table || file->format != FILE_TYPE__DELIMITED)
+        layout = needed_of(lowering, layout, with_reads(lowering, needed, path->conditions));
+    file->columns = RAW_ARRAY(lowering->arena, FileColumn *, file->n_columns = layout.count);
+    for (uint32_t i = 0; i < layout.count; i++)
+        file->columns[i] = rel->file->columns[column_position(rel->columns, layout.items[i])];
+    file->tally = lowering->file_reads++;
+    Stream rows, kept;
+    PlanOperator *op = add_operator(lowering, OPERATOR_KIND__FILE, path, NULL, 0, layout, &rows);
+    op->file = file;
+    op->condition = lower_conditions(lowering, path->conditions, layout);
+    if (!op->condition)
+        return rows;
+    add_operator(lowering, OPERATOR_KIND__FILTER, path, &rows, 1, layout, &kept)->condition = op->condition;
+    return kept;
+}
+
+Stream lower_export_counts(Lowering *lowering, const Path *control, uint32_t step, ColumnList counts) {
+    TempTable temp = {.step = step};
+    return read_temp(lowering, control, &temp, counts, set_of(lowering->arena, counts));
+}
+
 Stream lower_leaf(Lowering *lowering, const Path *path, ColumnSet needed) {
     const Rel *rel = path->rel;
     Stream output;
@@ -122,8 +149,7 @@ Stream lower_leaf(Lowering *lowering, const Path *path, ColumnSet needed) {
     case REL_SHARED:
         return lower_shared(lowering, path, needed);
     case REL_FILE:
-        add_operator(lowering, OPERATOR_KIND__FILE, path, NULL, 0, rel->columns, &output)->file = rel->file;
-        return output;
+        return lower_file(lowering, path, needed);
     case REL_SERIES: {
         PlanSeries *series = NEW_MESSAGE(lowering, PlanSeries, PLAN_SERIES__INIT);
         series->first = rel->series.first;

@@ -73,12 +73,30 @@ static PlanWrite *write_message(Lowering *lowering, const Target *target) {
     return write;
 }
 
+static void lower_export(Lowering *lowering, const Target *target, const Path *path, Stream rows) {
+    ColumnList count = {0};
+    LIST_PUSH(lowering->arena, count, query_add_column(lowering->query, "rows", type_of(TYPE_BIGINT), false));
+    Stream counts;
+    add_operator(lowering, OPERATOR_KIND__EXPORT, path, &rows, 1, count, &counts)->export = target->export;
+    Path written = {.placement = path->placement, .rows = DISTRIBUTION_COUNT, .row_bytes = sizeof(int64_t)};
+    if (location_of(path->placement, DESTINATION__GATHER) != LOCATION__CONTROL) {
+        add_step(lowering, &written, counts, DESTINATION__GATHER);
+        written.placement = placement_of(PLACE_CONTROL);
+        counts = lower_export_counts(lowering, &written, lowering->steps.count - 1, count);
+    }
+    add_step(lowering, &written, counts, DESTINATION__CLIENT);
+}
+
 static void lower_target(Lowering *lowering, const Target *target, Path *path) {
     Stream rows = lower_path(lowering, path, set_of(lowering->arena, target->columns));
     rows = with_layout(lowering, path, rows, target->columns);
     if (target->kind == TARGET_CLIENT) {
         add_step(lowering, path, rows, DESTINATION__CLIENT);
         stream_last_gather(lowering, path);
+        return;
+    }
+    if (target->kind == TARGET_EXPORT) {
+        lower_export(lowering, target, path, rows);
         return;
     }
     Destination destination = target->kind == TARGET_INSERT ? DESTINATION__INSERT : DESTINATION__DELETE;
@@ -93,5 +111,6 @@ Plan *steps_of_targets(Query *query, PathList paths, PlanOptions options) {
     SET_FIELD(plan, expressions, lowering.expressions);
     SET_FIELD(plan, operators, lowering.operators);
     SET_FIELD(plan, steps, lowering.steps);
+    plan->file_reads = lowering.file_reads;
     return plan;
 }

@@ -129,6 +129,7 @@ static PlanFile *outline_of_files(Arena *arena, const PlanFile *file) {
     plan_file__init(outline);
     outline->columns = file->columns;
     outline->n_columns = file->n_columns;
+    outline->is_external_table = file->is_external_table;
     if (!file->n_files)
         return outline;
     FileEntry *first = NEW(arena, FileEntry);
@@ -144,10 +145,14 @@ static ProtobufCBinaryData pack_outline(Arena *arena, const Plan *plan) {
     Plan outline = *plan;
     outline.operators = arena_copy(arena, plan->operators, plan->n_operators * sizeof *plan->operators);
     for (PlanOperator **op = outline.operators; op < outline.operators + outline.n_operators; op++) {
-        if ((*op)->scan || (*op)->file)
+        if ((*op)->scan || (*op)->file || (*op)->export)
             *op = arena_copy(arena, *op, sizeof **op);
         if ((*op)->file)
             (*op)->file = outline_of_files(arena, (*op)->file);
+        if ((*op)->export) {
+            (*op)->export = arena_copy(arena, (*op)->export, sizeof *(*op)->export);
+            (*op)->export->credential = NULL;
+        }
         if ((*op)->scan) {
             PlanScan *scan = (*op)->scan = arena_copy(arena, (*op)->scan, sizeof *scan);
             scan->n_parts = scan->n_row_groups = 0;

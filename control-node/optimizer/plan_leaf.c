@@ -20,7 +20,8 @@ static double file_rows(const PlanFile *file) {
     double bytes = 0;
     for (size_t i = 0; i < file->n_files; i++)
         bytes += (double)file->files[i]->bytes;
-    return bytes / USUAL_FIELD_BYTES / (double)MAX(file->n_columns, 1);
+    return file->estimated_rows > 0 ? file->estimated_rows
+                                    : bytes / USUAL_FIELD_BYTES / (double)MAX(file->field_count, 1);
 }
 
 /* Returns its rows before any condition. */

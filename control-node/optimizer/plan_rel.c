@@ -52,7 +52,7 @@ static Relation *plan_unnest(Planner *planner, Rel *rel) {
 
 static Rel *scanned_below(Rel *filter) {
     Rel *input = left_of(filter);
-    bool scans = input->kind == REL_TABLE || input->kind == REL_SHARED;
+    bool scans = input->kind == REL_TABLE || input->kind == REL_SHARED || input->kind == REL_FILE;
     return scans && !any_expr(filter->conditions, false) ? input : NULL;
 }
 

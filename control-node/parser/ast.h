@@ -110,7 +110,9 @@ typedef enum {
     AST_CREATE_TABLE_TYPE, /* table */
     AST_RENAME_OBJECT,     /* object: name, column if it renames one, target */
     AST_SECURITY,          /* security */
-    AST_DROP,              /* drop */
+    AST_DEFINE_EXTERNAL,   /* external, for both */
+    AST_DROP_EXTERNAL,
+    AST_DROP, /* drop */
 
     AST_EXPLAIN,      /* inner, options (ANALYZE) */
     AST_USE,          /* name */
@@ -159,6 +161,7 @@ struct AstStatement {
         AstSelect select;
         AstWrite *write;
         AstCopy *copy;
+        AstExternal *external;
         AstTableDefinition *table;
         AstAlterTable *alter;
         AstIndex *index;
@@ -181,3 +184,9 @@ struct AstStatement {
 
 /* Whether an INSERT, UPDATE, DELETE or MERGE changes nothing but table variables, and returns no rows. */
 bool ast_writes_only_variables(const AstStatement *statement);
+
+/* CREATE [EXTERNAL] TABLE AS SELECT. */
+static inline bool ast_creates_from_query(const AstStatement *statement) {
+    return (statement->kind == AST_CREATE_TABLE && statement->table->query) ||
+           (statement->kind == AST_DEFINE_EXTERNAL && statement->external->table.query);
+}

@@ -190,10 +190,19 @@ typedef struct {
     uint32_t field; /* from 1; 0 if left out */
 } AstCopyColumn;
 
-/* COPY INTO. */
+/* COPY INTO, or BULK INSERT. */
 typedef struct {
     AstName table;
     LIST(AstCopyColumn) columns;
     LIST(const char *) locations;
     AstOptions options;
+    bool is_bulk_insert;
 } AstCopy;
+
+typedef struct {
+    enum { AST_EXTERNAL_TABLE, AST_DATA_SOURCE, AST_FILE_FORMAT, AST_CREDENTIAL, AST_MASTER_KEY } kind;
+    AstName name;
+    bool alters, if_exists;
+    AstOptions options;       /* a credential's are IDENTITY and SECRET */
+    AstTableDefinition table; /* its columns, or its query */
+} AstExternal;

@@ -35,6 +35,7 @@ typedef struct {
     AstType type;
     const char *collation, *path;
     bool as_json;
+    uint32_t field; /* OPENROWSET: from 1; 0 if left out */
 } AstSchemaColumn;
 
 typedef enum {
@@ -61,6 +62,7 @@ typedef enum {
     AST_TABLE_NAMED,    /* `name`, `hints`: a table, view or CTE, or a table variable if it starts with @ */
     AST_TABLE_QUERY,    /* `query`, which may be an AST_QUERY_VALUES */
     AST_TABLE_FUNCTION, /* `name`(`args`), with OPENJSON's WITH as `schema` */
+    AST_TABLE_BULK,     /* OPENROWSET(BULK `locations`, `hints`) WITH (`schema`) */
     AST_TABLE_JOIN,     /* `left` `join` `right` ON `on` */
     AST_TABLE_PIVOT,    /* `left` PIVOT (`aggregate` FOR `pivot_column` IN (`pivot_names`)) */
     AST_TABLE_UNPIVOT,  /* `left` UNPIVOT (`value_column` FOR `pivot_column` IN (`pivot_names`)) */
@@ -77,6 +79,7 @@ struct AstTable {
     AstQuery *query;
     AstExprs args;
     LIST(AstSchemaColumn) schema;
+    LIST(const char *) locations;
 
     AstTable *left, *right;
     AstJoinKind join;

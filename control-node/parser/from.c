@@ -50,6 +50,8 @@ static void read_schema(Parser *p, AstTable *table) {
         column.collation = read_collation(p);
         if (token_is_string(p->token))
             column.path = take_string(p);
+        if (p->token->kind == TOKEN_INTEGER && table->kind == AST_TABLE_BULK)
+            column.field = take_field_number(p);
         column.as_json = accept(p, "AS JSON");
         LIST_PUSH(p->arena, table->schema, column);
     } while (accept(p, ","));
@@ -76,7 +78,18 @@ static AstTable *read_named_table(Parser *p) {
     return table;
 }
 
+static AstTable *read_bulk_table(Parser *p) {
+    AstTable *table = new_table(p, AST_TABLE_BULK);
+    read_bulk_rowset(p, table);
+    if (accept(p, "WITH ("))
+        read_schema(p, table);
+    read_aliases(p, table, true);
+    return table;
+}
+
 static AstTable *read_single_table(Parser *p) {
+    if (accept(p, "OPENROWSET (BULK"))
+        return read_bulk_table(p);
     if (accept(p, "{OJ")) { /* ODBC's brackets for a join */
         AstTable *join = read_joined_tables(p);
         expect(p, "}");

@@ -82,6 +82,9 @@ AstStatements read_statements(Parser *p); /* up to an END or the end of the text
 
 /* Each reads a statement's remainder, after the phrase that statement.c lists for it and with its kind set. */
 typedef void StatementRule(Parser *p, AstStatement *statement);
+StatementRule read_define_external, read_drop_external, read_bulk_insert;   /* external.c */
+void read_bulk_rowset(Parser *p, AstTable *table);                          /* after "OPENROWSET (BULK" */
+uint32_t take_field_number(Parser *p);                                      /* write.c */
 StatementRule read_insert, read_update, read_delete, read_merge, read_copy; /* write.c */
 StatementRule read_create_table, read_alter_table;                          /* table.c */
 StatementRule read_module;                                                  /* module.c */

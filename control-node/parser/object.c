@@ -96,8 +96,7 @@ static void skip_files(Parser *p) {
 }
 
 void read_create_database(Parser *p, AstStatement *statement) {
-    if (at(p, "SCOPED CREDENTIAL"))
-        refuse(p, "credentials");
+
     AstObject *database = statement->object = NEW(p->arena, AstObject);
     database->name.name = take_identifier(p);
     accept(p, "CONTAINMENT =NONE");

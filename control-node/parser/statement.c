@@ -56,6 +56,16 @@ static const StatementForm forms[] = {
     {"KILL", AST_KILL, read_one_value},
     {"CHECKPOINT", AST_BLOCK, read_checkpoint},
     {"COPY INTO", AST_COPY, read_copy},
+    {"BULK INSERT", AST_COPY, read_bulk_insert},
+    {"CREATE EXTERNAL", AST_DEFINE_EXTERNAL, read_define_external, true},
+    {"ALTER EXTERNAL", AST_DEFINE_EXTERNAL, read_define_external, true},
+    {"CREATE DATABASE SCOPED CREDENTIAL", AST_DEFINE_EXTERNAL, read_define_external, true},
+    {"ALTER DATABASE SCOPED CREDENTIAL", AST_DEFINE_EXTERNAL, read_define_external, true},
+    {"CREATE MASTER KEY", AST_DEFINE_EXTERNAL, read_define_external, true},
+    {"ALTER MASTER KEY", AST_DEFINE_EXTERNAL, read_define_external, true},
+    {"DROP EXTERNAL", AST_DROP_EXTERNAL, read_drop_external, true},
+    {"DROP DATABASE SCOPED CREDENTIAL", AST_DROP_EXTERNAL, read_drop_external, true},
+    {"DROP MASTER KEY", AST_DROP_EXTERNAL, read_drop_external, true},
     {"TRUNCATE TABLE", AST_TRUNCATE, read_truncate},
     {"RENAME OBJECT", AST_RENAME_OBJECT, read_rename},
     {"RENAME DATABASE", AST_RENAME_DATABASE, read_rename},
@@ -115,7 +125,6 @@ static const Refusal refused_objects[] = {
     {"PRIMARY XML", "XML schemas and indexes"},
     {"SPATIAL", "spatial indexes"},
     {"FULLTEXT", "full-text search"},
-    {"EXTERNAL", "external tables, data sources and file formats"},
     {"MATERIALIZED", "materialized views"},
     {"PARTITION", "partition functions and schemes"},
     {"FEDERATION", "federations"},
@@ -123,17 +132,14 @@ static const Refusal refused_objects[] = {
     {"SERVER", "server roles, audits and configuration"},
     {"SECURITY", "row-level security"},
     {"WORKLOAD", "workload groups and classifiers"},
-    {"MASTER KEY", "encryption keys"},
     {"SYMMETRIC", "encryption keys"},
     {"CERTIFICATE", "certificates"},
-    {"CREDENTIAL", "credentials"},
-    {"DATABASE SCOPED CREDENTIAL", "credentials"},
+    {"CREDENTIAL", "credentials other than database scoped ones"},
     {"RULE", "rules and bound defaults"},
     {"DEFAULT", "rules and bound defaults"},
 };
 
 static const Refusal refused_statements[] = {
-    {"BULK INSERT", "BULK INSERT"},
     {"BACKUP", "BACKUP"},
     {"RESTORE", "RESTORE"},
 
@@ -212,7 +218,7 @@ static void read_explain(Parser *p, AstStatement *statement) {
         LIST_PUSH(p->arena, statement->options, (AstOption){"ANALYZE"});
     statement->inner = read_statement(p);
     const AstStatement *inner = statement->inner;
-    if (inner->kind > AST_COPY && !(inner->kind == AST_CREATE_TABLE && inner->table->query))
+    if (inner->kind > AST_COPY && !ast_creates_from_query(inner))
         fail_at(p, inner->line, ERR_SYNTAX, "EXPLAIN takes SELECT, INSERT, UPDATE, DELETE, MERGE, COPY or CTAS.");
     if (!p->failed && inner->kind >= AST_INSERT && inner->kind <= AST_MERGE &&
         (inner->write->nested || inner->write->current_of))

@@ -215,16 +215,19 @@ void read_merge(Parser *p, AstStatement *statement) {
         FAIL(p, ERR_MERGE_UNTERMINATED, "MERGE must end with a semicolon.");
 }
 
+uint32_t take_field_number(Parser *p) {
+    int64_t field = take_integer(p);
+    if (field < 1 || field > UINT16_MAX)
+        FAIL(p, ERR_SYNTAX, "Field numbers run from 1 to %d.", UINT16_MAX);
+    return (uint32_t)field;
+}
+
 static AstCopyColumn read_copy_column(Parser *p) {
     AstCopyColumn column = {take_identifier(p)};
     if (accept(p, "DEFAULT"))
         column.default_value = read_stored(p, read_value);
-    if (p->token->kind == TOKEN_INTEGER) {
-        int64_t field = take_integer(p);
-        if (field < 1 || field > UINT16_MAX)
-            FAIL(p, ERR_SYNTAX, "Field numbers run from 1 to %d.", UINT16_MAX);
-        column.field = field;
-    }
+    if (p->token->kind == TOKEN_INTEGER)
+        column.field = take_field_number(p);
     return column;
 }
 

@@ -71,10 +71,18 @@ static bool witness_permits(BindCatalog *catalog, const BindObject *object, cons
     return real->permits(real, object, module, permission, column, error);
 }
 
+/* Files are listed anew for each query. */
+static bool witness_open_files(BindCatalog *catalog, const BindObject *table, const AstTable *rowset, BindFiles *files,
+                               Error *error) {
+    Witness *witness = (Witness *)catalog;
+    witness->kept->is_hopeless = true;
+    return witness->real->catalog->open_files(witness->real->catalog, table, rowset, files, error);
+}
+
 static bool bind_and_record(Frame *frame, KeptPlan *kept, Selection *selection, Error *error) {
     const AstStatement *statement = frame->instruction->statement;
     frame->command.arena = &kept->arena;
-    Witness witness = {{.find = witness_find, .find_type = witness_find_type, .permits = witness_permits},
+    Witness witness = {{.find = witness_find, .find_type = witness_find_type, .permits = witness_permits, .open_files = witness_open_files},
                        command_bind_context(&frame->command),
                        kept};
     BindContext context = *witness.real;
@@ -152,5 +160,7 @@ bool plan_run(Frame *frame, Selection *selection, Sink *sink, Error *error) {
                          .cancelled = &session->cancelled,
                          .arena = &frame->scratch,
                          .written = &unused};
-    return activity_dispatch(session->activity, cluster, &dispatch, error);
+    bool ran = activity_dispatch(session->activity, cluster, &dispatch, error);
+    frame->command.rejected_rows = dispatch.rejected_rows;
+    return ran;
 }

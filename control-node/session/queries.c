@@ -46,11 +46,19 @@ static bool send_lone_row(Frame *frame, ExprList exprs, ResultColumnList columns
     return deliver_row(frame, columns, row, error);
 }
 
+static void report_bad_rows(Frame *frame) {
+    if (frame->command.rejected_rows)
+        frame_inform(frame, "Bad rows that were left out: %" PRIu64 ".", frame->command.rejected_rows);
+    frame->command.rejected_rows = 0;
+}
+
 static bool select_rows(Frame *frame, Error *error) {
     Selection selection;
     if (!plan_find(frame, &selection, error))
         return false;
     BoundSelect bound = selection.bound;
+    if (bound.identity_column >= 0 && !bound.identity_source)
+        return error_set(error, ERR_IDENTITY_WITHOUT_INTO, "The IDENTITY function needs a SELECT with INTO.");
     if (is_on(frame->session, SWITCH_FMTONLY))
         return bound.result.assignments.count || deliver_row(frame, bound.result.columns, NULL, error);
     ExprList exprs;
@@ -60,6 +68,7 @@ static bool select_rows(Frame *frame, Error *error) {
     if (!delivery_finish(&delivery, plan_run(frame, &selection, &delivery.sink, error), error))
         return false;
     frame->session->row_count = (int64_t)delivery.count;
+    report_bad_rows(frame);
     if (!bound.result.assignments.count)
         frame_done(frame, (Completion){COMMAND_SELECT, .has_count = true, .count = delivery.count});
     return true;
@@ -203,8 +212,7 @@ bool run_command(Frame *frame, const AstStatement *statement, Error *error) {
     begin_write(frame);
     if (!end_write(frame, carry_out(frame, statement, &completion, error), error))
         return false;
-    if (frame->command.rejected_rows)
-        frame_inform(frame, "Bad rows that were not loaded: %" PRIu64 ".", frame->command.rejected_rows);
+    report_bad_rows(frame);
     if (statement->kind == AST_INSERT && statement->write->is_bulk && !frame->command.bulk_source) {
         g_free(frame->session->bulk_statement);
         frame->session->bulk_statement = g_strndup(statement->text.data, statement->text.size);

@@ -187,13 +187,19 @@ static void for_each_operation(Rows *rows, uint32_t most_requests, void (*add)(R
     }
 }
 
-static bool is_move(const Ran *ran) { return g_str_has_suffix(ran->operation->type, "_MOVE"); }
+static bool is_move(const Ran *ran) { return strcasestr(ran->operation->type, "MOVE"); }
 
 static const char *operation_name(const char *type) {
     static const char *const names[][2] = {{"RND_ID", "RandomIDOperation"},
                                            {"ON", "OnOperation"},
                                            {"RETURN", "ReturnOperation"},
                                            {"SHUFFLE_MOVE", "ShuffleMoveOperation"},
+                                           {"ExternalShuffleMove", "HadoopShuffleOperation"},
+                                           {"ExternalBroadcastMove", "HadoopBroadcastOperation"},
+                                           {"ExternalRoundRobinMove", "HadoopRoundRobinOperation"},
+                                           {"ExternalExportDistributedMove", "ExternalExportDistributedOperation"},
+                                           {"ExternalExportReplicatedMove", "ExternalExportReplicatedOperation"},
+                                           {"ExternalExportControlMove", "ExternalExportControlOperation"},
                                            {"BROADCAST_MOVE", "BroadcastMoveOperation"},
                                            {"PARTITION_MOVE", "PartitionMoveOperation"},
                                            {"TRIM_MOVE", "TrimMoveOperation"},

@@ -4,6 +4,7 @@
 static ObjectType type_of_object(const Object *object) {
     static const ObjectType types[] = {
         [OBJECT_TABLE] = {"U ", "USER_TABLE"},
+        [OBJECT_EXTERNAL_TABLE] = {"U ", "USER_TABLE"},
         [OBJECT_VIEW] = {"V ", "VIEW"},
         [OBJECT_PROCEDURE] = {"P ", "SQL_STORED_PROCEDURE"},
         [OBJECT_SCALAR_FUNCTION] = {"FN", "SQL_SCALAR_FUNCTION"},

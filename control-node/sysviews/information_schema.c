@@ -36,7 +36,7 @@ static TypeFacts facts_of(const Rows *rows, Type type, bool is_numeric) {
 }
 
 static bool is_table_or_view(const Object *object) {
-    return object->kind == OBJECT_TABLE || object->kind == OBJECT_VIEW;
+    return object_is_any_table(object) || object->kind == OBJECT_VIEW;
 }
 
 static void schemata(Rows *rows) {

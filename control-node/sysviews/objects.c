@@ -51,9 +51,10 @@ static void old_objects(Rows *rows, const Object *object) {
 }
 
 static void tables(Rows *rows, const Object *object) {
-    const Listed *listed = object->kind == OBJECT_TABLE ? listed_as(rows, object, object->id) : NULL;
+    const Listed *listed = object_is_any_table(object) ? listed_as(rows, object, object->id) : NULL;
     if (listed)
-        ROW(rows, OBJECT_VALUES(rows, listed), number(object->table.last_column_id));
+        ROW(rows, OBJECT_VALUES(rows, listed), number(object->table.last_column_id),
+            number(object->kind == OBJECT_EXTERNAL_TABLE));
 }
 
 static void views(Rows *rows, const Object *object) {
@@ -100,7 +101,7 @@ static void properties_of(Rows *rows, const Object *object) {
             class = 0, major = 0;
         else if (object->kind == OBJECT_SCHEMA)
             class = 3, major = schema_number(object);
-        else if (object->kind >= OBJECT_ALIAS_TYPE)
+        else if (object_is_type(object))
             class = 6, major += USER_TYPE_OFFSET;
         if (still_has(rows, object, property) && access_shows(rows->transaction, object))
             ROW(rows, number(class), string(classes[class]), number(major), number(minor), string(property->name),
@@ -248,7 +249,7 @@ const SystemView OBJECT_VIEWS[] = {
                     "uses_ansi_nulls:b=1 is_replicated:b=0 is_tracked_by_cdc:b=0 lock_escalation:t=0 "
                     "lock_escalation_desc:S=TABLE is_filetable:b=0 is_memory_optimized:b=0 durability:t=0 "
                     "durability_desc:S=SCHEMA_AND_DATA temporal_type:t=0 temporal_type_desc:S=NON_TEMPORAL_TABLE "
-                    "history_table_id:i= is_external:b=0 is_node:b=0 is_edge:b=0",
+                    "history_table_id:i= is_external:b is_node:b=0 is_edge:b=0",
      tables},
     {"views", VIEW_COLUMNS, views},
     {"all_views", VIEW_COLUMNS, views},

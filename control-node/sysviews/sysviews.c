@@ -17,6 +17,8 @@ static Type type_of_letter(char letter, Collation collation) {
         return type_text(TYPE_VARCHAR, 20, collation);
     case 'B':
         return (Type){TYPE_VARBINARY, .length = 85};
+    case 'f':
+        return type_of(TYPE_FLOAT);
     case 'c':
         return type_text(TYPE_CHAR, 2, collation);
     default: {
@@ -112,6 +114,7 @@ static const SystemView *find_view(ObjectName name) {
     view = view ? view : find_in(ACTIVITY_VIEWS, name.name);
     view = view ? view : find_in(SCALING_VIEWS, name.name);
     view = view ? view : find_in(SECURITY_VIEWS, name.name);
+    view = view ? view : find_in(EXTERNAL_VIEWS, name.name);
     if (!view || (name.schema && names_equal(name.schema, "sys")))
         return view;
     bool is_old = strncmp(view->name, "sys", 3) == 0 && !strchr(view->name, '_');

@@ -246,8 +246,6 @@ const SystemView TABLE_VIEWS[] = {
     {"pdw_table_distribution_properties", "object_id:i distribution_policy:t distribution_policy_desc:S",
      table_distributions},
     {"pdw_column_distribution_properties", "object_id:i column_id:i distribution_ordinal:t", column_distributions},
-    {"external_tables", "name:S object_id:i schema_id:i type:c type_desc:S create_date:d modify_date:d "
-                        "data_source_id:i file_format_id:i location:s"},
     {"pdw_replicated_table_cache_state", "object_id:i state:S=Ready", replicated_tables},
     {0},
 };
