@@ -1,4 +1,5 @@
 /* Feeds bytes to each of the parser's entry points, and lays out whatever parses as a program. */
+#include "control-node/parser/secrets.h"
 #include "control-node/session/program.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -12,6 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AstStatements statements;
     (void)!parse_name(&arena, text, &name);
     (void)!parse_parameters(&arena, text, &parameters, &error);
+    sql_without_secrets(&arena, text);
     parse_expression(&arena, text, &error);
     if (!parse_batch(&arena, text, (ParseOptions){.quoted_identifier_off = size % 2}, &statements, &error))
         assert(error.number && error.line);
