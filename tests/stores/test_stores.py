@@ -93,15 +93,31 @@ class Stores(WarehouseTest):
             totals = self.session.must(f"TRUNCATE TABLE wide; {copy}; SELECT SUM(n), SUM(LEN(s)) FROM wide")
             self.assertEqual(totals, [[str(sum(range(900))), "9000000"]])
 
+    def check_export(self, store: servers.Store, name: str) -> None:
+        secret = store.credentials[0][1:-1]
+        self.session.run("CREATE MASTER KEY")
+        self.session.must(
+            f"""CREATE DATABASE SCOPED CREDENTIAL {name} WITH {secret};
+            CREATE EXTERNAL DATA SOURCE {name} WITH (LOCATION = '{store.url}', CREDENTIAL = {name});
+            CREATE EXTERNAL FILE FORMAT {name} WITH (FORMAT_TYPE = PARQUET);
+            CREATE EXTERNAL TABLE {name} WITH (LOCATION = 'export', DATA_SOURCE = {name}, FILE_FORMAT = {name}) AS
+            SELECT value AS n, CONCAT('row ', value) AS s FROM GENERATE_SERIES(1, 50000)"""
+        )
+        self.assertEqual(self.session.must(f"SELECT s FROM {name} WHERE n = 777"), [["row 777"]])
+        options = f"FILE_TYPE = 'PARQUET', CREDENTIAL = {store.credentials[-1]}"
+        self.assertEqual(self.loaded(f"{store.url}/export/", options), f"50000 {sum(range(50001))}")
+
     def test_s3(self) -> None:
         store = self.enterContext(servers.s3())
         self.check_reading(store)
         self.check_writing(store)
+        self.check_export(store, "amazon")
 
     def test_azure(self) -> None:
         store = self.enterContext(servers.azure())
         self.check_reading(store)
         self.check_writing(store)
+        self.check_export(store, "azure")
 
     def test_faults_that_pass_are_tried_again_and_other_servers_refused(self) -> None:
         server = self.enterContext(ThreadingHTTPServer(("127.0.0.1", 0), Flaky))
