@@ -119,8 +119,12 @@ static bool datename_row(Call *call, const Value *args, Value *result) {
     DatePart part = part_of(call->expr);
     int64_t number =
         date_part_of(part, shown_moment(call, args, 1), part == PART_WEEKDAY ? MONDAY : first_weekday(call, args));
-    if (part == PART_MONTH || part == PART_WEEKDAY) {
-        result->text = text_of((part == PART_MONTH ? MONTH_NAMES : WEEKDAY_NAMES)[number - 1]);
+    if (part == PART_MONTH) {
+        result->text = text_of(MONTH_NAMES[number - 1]);
+        return true;
+    }
+    if (part == PART_WEEKDAY) {
+        result->text = text_of(WEEKDAY_NAMES[number - 1]);
         return true;
     }
     char out[FORMAT_BYTES];
