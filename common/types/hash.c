@@ -11,7 +11,13 @@
 
 /* A number is hashed at the least scale that holds it. */
 static inline uint64_t hash_scaled(int64_t number, int scale) {
-    for (; scale && number % 10 == 0; scale--)
+    enum { SURE_STEPS = 2 }; /* taken without a branch, as one price in ten ends in 0 */
+    for (int step = 0; step < SURE_STEPS; step++) {
+        int64_t tenth = number / 10, drops = -(int64_t)((tenth * 10 == number) & (scale > 0));
+        number ^= (number ^ tenth) & drops;
+        scale += (int)drops;
+    }
+    for (; (scale > 0) & (number % 10 == 0); scale--)
         number /= 10;
     return word_mix((uint64_t)number + (uint64_t)scale * UINT64_C(0x2545F4914F6CDD1D));
 }
