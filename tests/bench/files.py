@@ -19,7 +19,8 @@ SCHEMA = Path(__file__).with_name("schema.sql").read_text()
 TABLE = re.findall(r"CREATE TABLE lineitem .*?;", SCHEMA, re.S)[0]
 COLUMNS = TABLE[TABLE.index("(") : TABLE.index(" WITH")]
 QUERY = """SELECT SUM(l_extendedprice * l_discount) FROM {}
-WHERE l_shipdate >= '1994-01-01' AND l_shipdate < '1995-01-01' AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24"""
+WHERE l_shipdate >= '1994-01-01' AND l_shipdate < '1995-01-01' AND l_discount BETWEEN 0.05 AND 0.07
+AND l_quantity < 24"""
 
 
 def processor_seconds(pids: list[int]) -> float:
