@@ -191,6 +191,8 @@ static const struct {
 };
 
 static bool configure(Job *job, PlanFile *file, const AstOption *option) {
+    if (!option->value && name_listed(option->name, "ERRORFILE,DATA_SOURCE,FORMATFILE_DATA_SOURCE,"))
+        return bad_value(job, option, "given a value");
     for (size_t i = 0; i < COUNT_OF(reading_options); i++) {
         if (strcmp(reading_options[i].name, option->name) != 0)
             continue;
@@ -206,7 +208,7 @@ bool file_read_configure(Job *job, PlanFile *file, AstOptions options) {
     FOR_EACH (option, options)
         if (!configure(job, file, option))
             return false;
-    return true;
+    return file->field_terminator.len || FAIL(job, ERR_BAD_LOAD_OPTION, "The field terminator cannot be empty.");
 }
 
 PlanFile *file_read_of_format(Job *job, const Object *format) {

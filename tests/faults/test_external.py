@@ -200,6 +200,8 @@ class External(unittest.TestCase):
         self.fails(load("MAXERRORS = 0"), 4864)
         self.fails(load(f"ERRORFILE = '{self.folder}/bad'"), 4861)
         self.fails(load("BATCHSIZE = 2"), 100001)
+        self.fails(load("FIELDTERMINATOR = ''"), 105100)
+        self.fails(load("ERRORFILE"), 105100)
 
     def test_credentials(self) -> None:
         self.session.must(

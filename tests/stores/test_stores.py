@@ -107,16 +107,34 @@ class Stores(WarehouseTest):
         options = f"FILE_TYPE = 'PARQUET', CREDENTIAL = {store.credentials[-1]}"
         self.assertEqual(self.loaded(f"{store.url}/export/", options), f"50000 {sum(range(50001))}")
 
+    def check_external_tables(self, store: servers.Store) -> None:
+        self.session.must(
+            f"CREATE DATABASE SCOPED CREDENTIAL c WITH {store.credentials[0][1:-1]};"
+            f"CREATE EXTERNAL DATA SOURCE lake WITH (LOCATION = '{store.url}', CREDENTIAL = c);"
+            "CREATE EXTERNAL FILE FORMAT f WITH (FORMAT_TYPE = PARQUET);"
+            "CREATE EXTERNAL TABLE e WITH (LOCATION = '/e/', DATA_SOURCE = lake, FILE_FORMAT = f)"
+            " AS SELECT value FROM GENERATE_SERIES(1, 20000)"
+        )
+        self.assertEqual(self.session.must("SELECT SUM(value) FROM e WHERE value < 5"), [["10"]])
+        rowset = "OPENROWSET(BULK 'a/*.csv', DATA_SOURCE = 'lake', FORMAT = 'CSV') r"
+        self.assertEqual(self.session.must(f"SELECT r.filepath(1), C2 FROM {rowset}"), [["1", "x"]])
+        self.session.must(
+            "DROP EXTERNAL TABLE e; DROP EXTERNAL FILE FORMAT f; DROP EXTERNAL DATA SOURCE lake;"
+            "DROP DATABASE SCOPED CREDENTIAL c"
+        )
+
     def test_s3(self) -> None:
         store = self.enterContext(servers.s3())
         self.check_reading(store)
         self.check_writing(store)
+        self.check_external_tables(store)
         self.check_export(store, "amazon")
 
     def test_azure(self) -> None:
         store = self.enterContext(servers.azure())
         self.check_reading(store)
         self.check_writing(store)
+        self.check_external_tables(store)
         self.check_export(store, "azure")
 
     def test_faults_that_pass_are_tried_again_and_other_servers_refused(self) -> None:
