@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import socket
+import subprocess
+from contextlib import closing
 
 from harness.client import Client, Lost
 from harness.warehouse import Warehouse, WarehouseTest
+from harness.wire import PRELOGIN, Wire
+
+ENCRYPTION_REQUIRED = 3
 
 
 def admits(warehouse: Warehouse, user: str, password: str, database: str = "master") -> bool:
@@ -97,6 +102,19 @@ class Door(WarehouseTest):
         self.warehouse.run("sql", "-Q", "SELECT 1")
         self.assertFalse(admits(self.warehouse, "sa", "forgotten"))
         self.assertTrue(admits(self.warehouse, "kept", "kept"))
+
+    def test_a_client_from_another_address_must_encrypt(self) -> None:
+        own = subprocess.run(["hostname", "-I"], capture_output=True, text=True, check=True).stdout.split()
+        if not own:
+            self.skipTest("this machine has only loopback addresses")
+        with Warehouse() as warehouse:
+            warehouse.run("down")
+            warehouse.run("up", "--listen", own[0])
+            with closing(Wire(warehouse.port, host=own[0])) as wire:
+                offer = wire.ask(PRELOGIN, b"\x01\x00\x06\x00\x01\xff\x02")
+                where = next(offer[at + 1 : at + 3] for at in range(0, len(offer), 5) if offer[at] == 1)
+                self.assertEqual(offer[int.from_bytes(where, "big")], ENCRYPTION_REQUIRED)
+            warehouse.run("sql", "-S", f"{own[0]},{warehouse.port}", "-U", "sa", "-Q", "SELECT 1")
 
     def test_listen_opens_another_address(self) -> None:
         other = ("127.0.0.2", self.warehouse.port)

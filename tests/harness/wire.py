@@ -40,8 +40,8 @@ def last_status(reply: bytes) -> int:
 class Wire:
     """With `certificate` it speaks TDS 8, and trusts that alone."""
 
-    def __init__(self, port: int, certificate: Path | None = None) -> None:
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=60)
+    def __init__(self, port: int, certificate: Path | None = None, host: str = "127.0.0.1") -> None:
+        self.socket = socket.create_connection((host, port), timeout=60)
         if certificate:
             context = ssl.create_default_context(cafile=certificate)
             context.set_alpn_protocols(["tds/8.0"])
