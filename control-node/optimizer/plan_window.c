@@ -36,14 +36,16 @@ static Path *window_path(Planner *planner, Path *input, const Rel *rel) {
 /* Drops, before they move, the rows that miss the cutoff even where they lie. */
 static Path *cut_early(Planner *planner, Path *input, Rel *rel) {
     const Expr *cutoff = rel->window.cutoff;
-    if (!cutoff || !is_column_range(cutoff) || input->placement.kind != PLACE_SPREAD)
+    if (!cutoff || !is_column_range(cutoff))
         return input;
     uint64_t count = cutoff->args[1]->value.integer;
     if (!rel->window.partition.count && rel->window.functions.items[0].kind == WINDOW_KIND__ROW_NUMBER) {
         Path *first = path_limited(planner, input, rel->window.order, count, 0);
-        first->sort.partial = true;
-        return first;
+        first->sort.partial = input->placement.kind == PLACE_SPREAD;
+        return input->placement.kind == PLACE_REPLICATED ? input : first;
     }
+    if (input->placement.kind != PLACE_SPREAD)
+        return input;
     double kept = estimate_groups(planner, rel->window.partition, input->rows) * (double)count * DISTRIBUTION_COUNT;
     if (kept > input->rows / 3)
         return input;
