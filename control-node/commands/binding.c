@@ -142,17 +142,18 @@ static bool open_files(BindCatalog *catalog, const BindObject *table, const AstT
 
 Binding *binding_new(CommandContext *context, bool takes_locks) {
     Binding *binding = RAW_ARRAY(context->arena, Binding, 1);
-    *binding = (Binding){{.find = find, .find_type = find_type, .permits = permits, .rules = rules, .open_files = open_files},
-                         {.arena = context->arena,
-                          .catalog = &binding->catalog,
-                          .session = context->session,
-                          .collation = transaction_database(context->transaction)->collation,
-                          .row_limit = context->row_limit,
-                          .nulls_are_equal = context->nulls_are_equal,
-                          .truncates = context->truncates,
-                          .checks_permissions = !access_is_admin(context->transaction)},
-                         context,
-                         takes_locks};
+    *binding =
+        (Binding){{.find = find, .find_type = find_type, .permits = permits, .rules = rules, .open_files = open_files},
+                  {.arena = context->arena,
+                   .catalog = &binding->catalog,
+                   .session = context->session,
+                   .collation = transaction_database(context->transaction)->collation,
+                   .row_limit = context->row_limit,
+                   .nulls_are_equal = context->nulls_are_equal,
+                   .truncates = context->truncates,
+                   .checks_permissions = !access_is_admin(context->transaction)},
+                  context,
+                  takes_locks};
     return binding;
 }
 

@@ -200,7 +200,8 @@ bool open_bulk_rowset(Job *job, const AstTable *syntax, BindFiles *files) {
     AstOptions options = syntax->hints;
     Rowset rowset = {job, syntax, .collation = transaction_database(job->transaction)->collation};
     *files = (BindFiles){0};
-    if (!access_require(job->transaction, PERMISSION_BULK, NULL, job->error) || !source_of_option(job, options, "DATA_SOURCE", &rowset.source))
+    if (!access_require(job->transaction, PERMISSION_BULK, NULL, job->error) ||
+        !source_of_option(job, options, "DATA_SOURCE", &rowset.source))
         return false;
     for (size_t i = 0; i < COUNT_OF(whole_forms); i++)
         if (ast_option(options, whole_forms[i]))

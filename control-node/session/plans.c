@@ -82,7 +82,10 @@ static bool witness_open_files(BindCatalog *catalog, const BindObject *table, co
 static bool bind_and_record(Frame *frame, KeptPlan *kept, Selection *selection, Error *error) {
     const AstStatement *statement = frame->instruction->statement;
     frame->command.arena = &kept->arena;
-    Witness witness = {{.find = witness_find, .find_type = witness_find_type, .permits = witness_permits, .open_files = witness_open_files},
+    Witness witness = {{.find = witness_find,
+                        .find_type = witness_find_type,
+                        .permits = witness_permits,
+                        .open_files = witness_open_files},
                        command_bind_context(&frame->command),
                        kept};
     BindContext context = *witness.real;

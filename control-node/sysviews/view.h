@@ -17,8 +17,8 @@ typedef struct {
 } SystemView;
 
 /* Each ends with an entry that has no name. */
-extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], EXTERNAL_VIEWS[], SECURITY_VIEWS[], SIZE_VIEWS[], ACTIVITY_VIEWS[], SCALING_VIEWS[],
-    INFORMATION_SCHEMA_VIEWS[];
+extern const SystemView OBJECT_VIEWS[], TABLE_VIEWS[], EXTERNAL_VIEWS[], SECURITY_VIEWS[], SIZE_VIEWS[],
+    ACTIVITY_VIEWS[], SCALING_VIEWS[], INFORMATION_SCHEMA_VIEWS[];
 
 extern const SystemView TABLE_SPACE, DATABASE_SPACE, PARTITION_SPACE;
 
