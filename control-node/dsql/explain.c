@@ -205,8 +205,7 @@ static void shuffle_columns(Explainer *explainer, const PlanStep *step) {
     element(explainer, "shuffle_columns", list->str);
 }
 
-/* The first read of files below an operator, or NULL. */
-static const PlanFile *files_read(const Plan *plan, const PlanOperator *op) {
+const PlanFile *files_read(const Plan *plan, const PlanOperator *op) {
     const PlanFile *file = op->file;
     for (size_t i = 0; i < op->n_inputs && !file; i++)
         file = files_read(plan, plan->operators[op->inputs[i]]);

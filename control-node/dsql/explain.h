@@ -20,3 +20,6 @@ typedef LIST(ExplainedOperation) ExplainedOperations;
 
 /* The same operations as the XML has. */
 ExplainedOperations explain_operations(Arena *arena, const Plan *plan);
+
+/* The first read of files below an operator, or NULL. */
+const PlanFile *files_read(const Plan *plan, const PlanOperator *op);

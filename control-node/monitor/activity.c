@@ -123,20 +123,21 @@ void activity_end(Activity *activity, const Error *error, uint64_t rows, bool in
         arena_reset(&activity->arena);
 }
 
-/* Of files it keeps the first name, without any token after it, and nothing else that could be secret. */
+/* Of files it keeps the first names, without any token after them, and nothing else that could be secret. */
 static PlanFile *outline_of_files(Arena *arena, const PlanFile *file) {
+    enum { MOST_FILES = 100 };
     PlanFile *outline = NEW(arena, PlanFile);
     plan_file__init(outline);
     outline->columns = file->columns;
     outline->n_columns = file->n_columns;
     outline->is_external_table = file->is_external_table;
-    if (!file->n_files)
-        return outline;
-    FileEntry *first = NEW(arena, FileEntry);
-    file_entry__init(first);
-    first->path = arena_string(arena, (Text){file->files[0]->path, strcspn(file->files[0]->path, "?")});
-    outline->files = arena_copy(arena, &first, sizeof first);
-    outline->n_files = 1;
+    outline->files = RAW_ARRAY(arena, FileEntry *, outline->n_files = MIN(file->n_files, MOST_FILES));
+    for (size_t i = 0; i < outline->n_files; i++) {
+        FileEntry *entry = outline->files[i] = NEW(arena, FileEntry);
+        file_entry__init(entry);
+        entry->path = arena_string(arena, (Text){file->files[i]->path, strcspn(file->files[i]->path, "?")});
+        entry->bytes = file->files[i]->bytes;
+    }
     return outline;
 }
 

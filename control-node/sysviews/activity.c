@@ -70,6 +70,14 @@ static void requests(Rows *rows) {
     }
 }
 
+static void resource_waits(Rows *rows) {
+    RequestRecords all = all_requests(rows);
+    FOR_EACH (item, all)
+        if ((*item)->queued && !(*item)->ended)
+            ROW(rows, number((int64_t)(*item)->id), prefixed(rows, "SID", (*item)->session),
+                prefixed(rows, "QID", (*item)->id), time_of((*item)->submitted));
+}
+
 static void errors(Rows *rows) {
     RequestRecords all = all_requests(rows);
     FOR_EACH (item, all) {
@@ -272,6 +280,18 @@ static void add_workers(Rows *rows, const Ran *ran) {
             add_worker(rows, ran, "WRITER", number((int64_t)node), -1, measure->rows);
 }
 
+static void add_files(Rows *rows, const Ran *ran) {
+    int32_t step = ran->operation->step;
+    const PlanFile *file = step < 0 ? NULL : files_read(ran->plan, ran->plan->operators[ran->plan->steps[step]->root]);
+    bool done = strcmp(ran->status, "Complete") == 0;
+    const char *status = done ? "Done" : strcmp(ran->status, "Running") == 0 ? "Processing" : "Aborted";
+    for (size_t i = 0; file && i < file->n_files; i++)
+        ROW(rows, ran->id, number(ran->index), number((int64_t)i),
+            string(arena_string(rows->arena, text_of(file->files[i]->path))), number_if(done, file->files[i]->bytes),
+            number(file->files[i]->bytes), string(status), ran->start, ran->end, ran->elapsed);
+}
+
+static void external_work(Rows *rows) { for_each_operation(rows, DETAILED_REQUESTS, add_files); }
 static void request_steps(Rows *rows) { for_each_operation(rows, UINT32_MAX, add_step); }
 static void sql_requests(Rows *rows) { for_each_operation(rows, DETAILED_REQUESTS, add_distributions); }
 static void dms_workers(Rows *rows) { for_each_operation(rows, DETAILED_REQUESTS, add_workers); }
@@ -301,16 +321,23 @@ static void sql_texts(Rows *rows) {
     "wait_id:l session_id:S type:S object_type:S object_name:s request_id:S request_time:d acquire_time:d state:S "    \
     "priority:i=0"
 
+#define WORK_COLUMNS                                                                                                   \
+    "type:S=File work_id:i input_name:s read_location:l=0 bytes_processed:l length:l status:S start_time:d "           \
+    "end_time:d "                                                                                                      \
+    "total_elapsed_time:i"
+
+#define STEP_COLUMNS                                                                                                   \
+    "operation_type:S distribution_type:S location_type:S status:S error_id:S start_time:d end_time:d "                \
+    "total_elapsed_time:i row_count:l estimated_rows:l command:s"
+
 const SystemView ACTIVITY_VIEWS[] = {
     {"dm_pdw_exec_requests",
      "request_id:S session_id:S status:S submit_time:d start_time:d end_compile_time:d end_time:d total_elapsed_time:i "
      "label:s error_id:S database_id:i command:s resource_class:S= importance:S= group_name:S= classifier_name:S= "
      "resource_allocation_percentage:i= result_cache_hit:i=-1 client_correlation_id:S= command2:x",
      .fill = requests},
-    {"dm_pdw_request_steps",
-     "request_id:S step_index:i plan_node_id:i= operation_type:S distribution_type:S location_type:S status:S "
-     "error_id:S start_time:d end_time:d total_elapsed_time:i row_count:l estimated_rows:l command:s",
-     .fill = request_steps},
+    {"dm_pdw_request_steps", "request_id:S step_index:i plan_node_id:i= " STEP_COLUMNS, .fill = request_steps},
+    {"dm_exec_distributed_request_steps", "execution_id:S step_index:i " STEP_COLUMNS, .fill = request_steps},
     {"dm_pdw_sql_requests",
      "request_id:S step_index:i pdw_node_id:i distribution_id:i status:S error_id:S= start_time:d end_time:d "
      "total_elapsed_time:i row_count:l spid:i command:s",
@@ -326,6 +353,14 @@ const SystemView ACTIVITY_VIEWS[] = {
      .fill = sessions},
     {"dm_pdw_waits", WAIT_COLUMNS, .fill = waits},
     {"dm_pdw_lock_waits", WAIT_COLUMNS, .fill = waits},
+    {"dm_pdw_resource_waits",
+     "wait_id:l session_id:S type:S=UserConcurrencyResourceType object_type:S=SYSTEM object_name:s= request_id:S "
+     "request_time:d acquire_time:d= state:S=Queued priority:i=0 concurrency_slots_used:i=0 resource_class:S=",
+     .fill = resource_waits},
+    {"dm_pdw_dms_external_work", "request_id:S step_index:i dms_step_index:i=0 pdw_node_id:i= " WORK_COLUMNS,
+     .fill = external_work},
+    {"dm_exec_external_work", "execution_id:S step_index:i dms_step_index:i=0 compute_node_id:i= " WORK_COLUMNS,
+     .fill = external_work},
     {"dm_pdw_errors",
      "error_id:S source:S=Engine type:s create_time:d pdw_node_id:i=0 session_id:S request_id:S spid:i thread_id:i= "
      "details:s",

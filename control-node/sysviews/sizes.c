@@ -85,6 +85,16 @@ static void nodes_indexes(Rows *rows, const Object *object) {
             string(INDEX_TYPES[index->kind].name), node_of(rows, i), number(i + 1));
 }
 
+static void nodes_columns(Rows *rows, const Object *object) {
+    if (object->kind != OBJECT_TABLE)
+        return;
+    FOR_EACH (column, object->table.columns)
+        for (uint32_t i = 0; i < DISTRIBUTION_COUNT; i++)
+            ROW(rows, id_of(object->id), string(column->name), number(column->id),
+                number(system_type_of(column->type, column->is_numeric).system_id), number(column->nullable),
+                node_of(rows, i), number(i + 1));
+}
+
 typedef struct {
     Value id, table, index, partition, pages, rows, node, distribution;
 } PartitionShare;
@@ -220,6 +230,7 @@ const SystemView SIZE_VIEWS[] = {
      "name:S object_id:i schema_id:i type:S=U type_desc:S=USER_TABLE create_date:d modify_date:d "
      "max_column_id_used:i" PLACE,
      nodes_tables},
+    {"pdw_nodes_columns", "object_id:i name:S column_id:i system_type_id:t is_nullable:b" PLACE, nodes_columns},
     {"pdw_nodes_indexes", "object_id:i name:S index_id:i type:t type_desc:S" PLACE, nodes_indexes},
     {"pdw_nodes_partitions", "partition_id:l object_id:i index_id:i partition_number:i hobt_id:l rows:l" PLACE,
      nodes_partitions},

@@ -74,6 +74,12 @@ class External(unittest.TestCase):
         self.gives(
             "SELECT DISTINCT status FROM sys.dm_pdw_request_steps WHERE operation_type LIKE 'HadoopSh%'", "Complete"
         )
+        self.gives(
+            "SELECT DISTINCT status FROM sys.dm_pdw_dms_external_work WHERE input_name LIKE '%/flight/%' AND length > 0",
+            "Done",
+        )
+        self.gives("SELECT COUNT(*) FROM sys.pdw_nodes_columns WHERE object_id = OBJECT_ID('kept')", "120")
+        self.gives("SELECT COUNT(*) FROM sys.dm_pdw_resource_waits", "0")
         plan = self.session.must(f"EXPLAIN {self.table('copied')} AS SELECT * FROM kept")[0][0]
         self.assertIn("ExternalExportDistributedMove", plan or "")
         self.assertFalse((self.folder / "copied").exists())
