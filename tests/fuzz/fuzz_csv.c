@@ -77,6 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                      .columns = (FileColumn *[]){&first, &second},
                      .field_terminator = bytes_of((const char *[]){",", ",,", "\r", "~|"}[data[1] % 4]),
                      .row_terminator = bytes_of((const char *[]){"", "\r\n", ",\n", "\n\n"}[data[1] / 4 % 4]),
+                     .date_pattern = "",
                      .quote = bytes_of(data[1] & 16 ? "" : "\""),
                      .first_row = data[2] % 4,
                      .date_format = "",

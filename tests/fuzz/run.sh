@@ -4,7 +4,7 @@ set -euo pipefail
 fuzzer=$1
 sources=$(dirname "$0")/$(basename "$fuzzer")
 mkdir -p "$fuzzer.corpus"
-options=(-max_total_time="$2" -timeout=20 -artifact_prefix="$fuzzer." "$fuzzer.corpus")
+options=(-seed="${FUZZ_SEED:-1}" -max_total_time="$2" -timeout=20 -artifact_prefix="$fuzzer." "$fuzzer.corpus")
 [[ -f $sources.dict ]] && options+=(-dict="$sources.dict")
 [[ -d $sources.seeds ]] && options+=("$sources.seeds")
 
