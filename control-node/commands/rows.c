@@ -160,8 +160,8 @@ bool apply_write(Job *job, const BoundWrite *write) {
     if (write->result.columns.count && !job->explaining && !job->analyzing)
         client.next = job->context->open_result(job->context, &write->result);
     Part **written = NULL;
-    if (is_small_insert(write->query) ? !run_small_insert(job, write->query, &written)
-                                      : !job_run(job, write->query, &client.sink, &written))
+    if (is_small_insert(job, write->query) ? !run_small_insert(job, write->query, &written)
+                                           : !job_run(job, write->query, &client.sink, &written))
         return false;
     if (!written)
         return true;

@@ -5,7 +5,12 @@
 #include "common/types/hash.h"
 #include "control-node/catalog/record.h"
 
-enum { MOST_ROWS = 100, MOST_BYTES = 16 << 10 };
+/* A bulk copy commits batch after batch, so compaction soon takes its parts out of the catalog. */
+enum { MOST_ROWS = 100, MOST_BYTES = 16 << 10, MOST_BULK_ROWS = 1000, MOST_BULK_BYTES = 128 << 10 };
+
+static bool is_bulk(const Job *job) {
+    return job->statement && job->statement->kind == AST_INSERT && job->statement->write->is_bulk;
+}
 
 typedef struct {
     Sink sink;
@@ -16,13 +21,13 @@ typedef struct {
     size_t bytes;
 } Collected;
 
-bool is_small_insert(const Query *query) {
+bool is_small_insert(const Job *job, const Query *query) {
     if (query->targets.count != 1 || query->targets.items[0].kind != TARGET_INSERT)
         return false;
     const Rel *rel = query->targets.items[0].rel;
     while (rel->kind == REL_PROJECT || rel->kind == REL_FILTER)
         rel = rel->inputs.items[0];
-    return rel->kind == REL_VALUES && rel->values.rows <= MOST_ROWS;
+    return rel->kind == REL_VALUES && rel->values.rows <= (is_bulk(job) ? MOST_BULK_ROWS : MOST_ROWS);
 }
 
 static bool collect(Sink *sink, Batch *batch, UNUSED Error *error) {
@@ -63,7 +68,7 @@ static void place_rows(const Table *table, Batch *batch, uint64_t turn, uint8_t 
 }
 
 static void add_group(Part *part, GroupBuilder *builder, Batch *batch, const uint8_t *distributions, uint32_t wanted) {
-    uint32_t chosen[MOST_ROWS], count = 0;
+    uint32_t chosen[MOST_BULK_ROWS], count = 0;
     for (uint32_t row = 0; row < batch->rows; row++)
         if (distributions[row] == wanted)
             chosen[count++] = row;
@@ -87,7 +92,7 @@ static Part *inline_part(Job *job, const Collected *rows) {
         part.column_ids[part.n_column_ids++] = column->id;
     }
     Batch *batch = batch_of(rows);
-    uint8_t distributions[MOST_ROWS];
+    uint8_t distributions[MOST_BULK_ROWS];
     place_rows(rows->table, batch, part.id, distributions);
     uint64_t used = 0;
     for (uint32_t row = 0; row < batch->rows; row++)
@@ -119,7 +124,7 @@ bool run_small_insert(Job *job, Query *query, Part ***written) {
         return false;
     if (job->explaining)
         return true;
-    if (rows.bytes > MOST_BYTES)
+    if (rows.bytes > (is_bulk(job) ? MOST_BULK_BYTES : MOST_BYTES))
         return write_on_nodes(job, &rows, written);
     *written = NEW(job->arena, Part *);
     **written = rows.rows ? inline_part(job, &rows) : NULL;

@@ -3,7 +3,7 @@
 #pragma once
 #include "control-node/commands/job.h"
 
-bool is_small_insert(const Query *query);
+bool is_small_insert(const Job *job, const Query *query);
 
 /* As job_run. */
 MUST_CHECK bool run_small_insert(Job *job, Query *query, Part ***written);
