@@ -92,6 +92,14 @@ static void plan_step(Run *run, Step *step) {
             run->steps[(*leaf)->scan->step].readers++;
 }
 
+/* Rows on their way into a table are read just once, so a load of any size needs no more memory than this. */
+static void bound_loaded_rows(Run *run, const Step *step) {
+    enum { MOST_KEPT_BYTES = 256 << 20 };
+    FOR_EACH (leaf, step->route->leaves)
+        if (step->plan->destination == DESTINATION__INSERT && (*leaf)->kind == OPERATOR_KIND__TEMP)
+            run->steps[(*leaf)->scan->step].temp.most_kept_bytes = MOST_KEPT_BYTES;
+}
+
 void run_set_plan(Run *run, const Plan *plan, Routes routes) {
     run->context.plan = plan;
     run->context.file_tallies = NEW_ARRAY(&run->arena, FileTally, plan->file_reads);
@@ -102,6 +110,7 @@ void run_set_plan(Run *run, const Plan *plan, Routes routes) {
     for (uint32_t i = 0; i < plan->n_steps; i++) {
         run->steps[i] = (Step){i, plan->steps[i], &routes.steps[i], .measure = &measures[i]};
         plan_step(run, &run->steps[i]);
+        bound_loaded_rows(run, &run->steps[i]);
     }
 }
 

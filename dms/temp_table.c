@@ -47,7 +47,9 @@ void temp_table_clear(TempTable *table) {
 }
 
 bool temp_table_is_full(const TempTable *table, const Load *load) {
-    return load->count && budget_exceeded(table->budget) && (table->lists || load->bytes > ALWAYS_KEPT_BYTES);
+    bool over =
+        budget_exceeded(table->budget) || (table->most_kept_bytes && table->kept_bytes > table->most_kept_bytes);
+    return load->count && over && (table->lists || load->bytes > ALWAYS_KEPT_BYTES);
 }
 
 static Parcel *parcel_new(TempTable *table, const Load *load, bool with_bytes) {
@@ -81,6 +83,7 @@ static void file_parcel(TempTable *table, Parcel *parcel, const Load *load) {
 }
 
 void temp_table_keep(TempTable *table, const Load *load) {
+    table->kept_bytes += load->bytes;
     if (load->count)
         file_parcel(table, parcel_new(table, load, true), load);
 }

@@ -33,6 +33,8 @@ typedef struct {
     } * lists; /* by distribution, once there are rows */
     int file;  /* or -1 */
     int64_t file_bytes;
+    size_t most_kept_bytes; /* in memory, however much is free; 0 for no limit */
+    _Atomic size_t kept_bytes;
     _Atomic uint64_t spilled_bytes; /* also after clearing */
 } TempTable;
 
