@@ -185,6 +185,8 @@ void lock_release_all(LockOwner *owner) {
     g_mutex_unlock(&owner->locks->mutex);
 }
 
+uint64_t lock_owner_session(const LockOwner *owner) { return owner->session; }
+
 void lock_owner_set_session(LockOwner *owner, uint64_t session) { owner->session = session; }
 
 LockList locks_list(Locks *locks, Arena *arena) {

@@ -25,6 +25,7 @@ MUST_CHECK bool lock_acquire(LockOwner *owner, LockRequest request, bool *is_new
 void lock_release_all(LockOwner *owner);
 
 void lock_owner_set_session(LockOwner *owner, uint64_t session);
+uint64_t lock_owner_session(const LockOwner *owner);
 
 /* A resource that fits 32 bits counts as an object. */
 LockList locks_list(Locks *locks, Arena *arena);

@@ -74,6 +74,9 @@ void transaction_free(Transaction *transaction) {
 Actor *transaction_actor(Transaction *transaction) { return &transaction->actor; }
 const atomic_bool *transaction_cancelled(const Transaction *transaction) { return transaction->cancelled; }
 
+uint64_t transaction_session(const Transaction *transaction) { return lock_owner_session(transaction->locks); }
+Isolation transaction_isolation(const Transaction *transaction) { return transaction->isolation; }
+
 void transaction_set_isolation(Transaction *transaction, Isolation isolation) {
     transaction->isolation = isolation;
     if (isolation != ISOLATION_SNAPSHOT && !transaction->statements->len)

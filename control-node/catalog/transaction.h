@@ -24,6 +24,7 @@ Actor *transaction_actor(Transaction *transaction);
 const atomic_bool *transaction_cancelled(const Transaction *transaction); /* as given to transaction_new */
 
 void transaction_set_isolation(Transaction *transaction, Isolation isolation);
+Isolation transaction_isolation(const Transaction *transaction);
 void transaction_set_lock_timeout(Transaction *transaction, int64_t milliseconds); /* negative: for ever */
 
 /* The database in which names are looked up. These may be called inside or outside a statement. */
@@ -111,6 +112,7 @@ bool transaction_must_rebind(Transaction *transaction);
 
 /* Names the session in ListedLock. */
 void transaction_set_session(Transaction *transaction, uint64_t session);
+uint64_t transaction_session(const Transaction *transaction);
 
 typedef struct {
     uint64_t session;

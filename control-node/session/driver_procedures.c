@@ -142,6 +142,23 @@ static const char foreign_keys[] =
     "AND DB_NAME() = ISNULL(@pktable_qualifier, DB_NAME()) AND DB_NAME() = ISNULL(@fktable_qualifier, DB_NAME()) "
     "ORDER BY 6, 7, 2, 3, FK_NAME, KEY_SEQ";
 
+static const char routine_parameters[] =
+    "SELECT DB_NAME() AS PROCEDURE_QUALIFIER, s.name AS PROCEDURE_OWNER, "
+    "t.name + IIF(t.type = 'P', ';1', ';0') AS PROCEDURE_NAME, c.name AS COLUMN_NAME, "
+    "CAST(CASE WHEN c.parameter_id = 0 THEN 5 WHEN c.is_output = 1 THEN 2 ELSE 1 END AS smallint) AS COLUMN_TYPE, "
+    CODE " AS DATA_TYPE, CAST(o.name AS sysname) AS TYPE_NAME, " SIZES ", " RADIX " AS RADIX, "
+    "CAST(1 AS smallint) AS NULLABLE, CAST(NULL AS varchar(254)) AS REMARKS, "
+    "CAST(NULL AS nvarchar(4000)) AS COLUMN_DEF, " VERBOSE_CODE ", "
+    "CAST(IIF(" IS_SIZED ", GREATEST(c.max_length, 0), NULL) AS int) AS CHAR_OCTET_LENGTH, "
+    "c.parameter_id AS ORDINAL_POSITION, 'YES' AS IS_NULLABLE, c.system_type_id AS SS_DATA_TYPE "
+    "FROM " TABLES " JOIN (SELECT object_id, IIF(parameter_id = 0, N'@RETURN_VALUE', name) AS name, parameter_id, "
+    "system_type_id, max_length, precision, scale, is_output FROM sys.parameters UNION ALL "
+    "SELECT object_id, N'@RETURN_VALUE', 0, CAST(56 AS tinyint), 4, 10, 0, 0 FROM sys.procedures) c "
+    "ON c.object_id = t.object_id " WITH_TYPES
+    "WHERE " MATCHES("t.name", "@procedure_name") " AND " MATCHES("s.name", "@procedure_owner") " AND "
+    MATCHES("c.name", "@column_name") " AND DB_NAME() = ISNULL(@procedure_qualifier, DB_NAME()) "
+    "ORDER BY 2, 3, c.parameter_id";
+
 static const char routines[] =
     "SELECT DB_NAME() AS PROCEDURE_QUALIFIER, s.name AS PROCEDURE_OWNER, "
     "t.name + IIF(t.type = 'P', ';1', ';0') AS PROCEDURE_NAME, -1 AS NUM_INPUT_PARAMS, -1 AS NUM_OUTPUT_PARAMS, "
@@ -176,6 +193,10 @@ static const SystemProcedure procedures[] = {
     {"sp_stored_procedures",
      "@sp_name nvarchar(390) = NULL, @sp_owner nvarchar(384) = NULL, @sp_qualifier sysname = NULL, @fUsePattern bit = 1",
      routines},
+    {"sp_sproc_columns",
+     "@procedure_name nvarchar(390) = NULL, @procedure_owner nvarchar(384) = NULL, @procedure_qualifier sysname = NULL, "
+     "@column_name nvarchar(384) = NULL, @ODBCVer int = 2, @fUsePattern bit = 1",
+     routine_parameters},
     {"sp_tablecollations", "@object nvarchar(4000)", table_collations},
     {"sp_describe_undeclared_parameters", "@tsql nvarchar(max), @params nvarchar(max) = NULL", "", describe_parameters},
 };

@@ -105,6 +105,23 @@ static void sessions(Rows *rows) {
     }
 }
 
+/* Only a session's own thread may read its isolation level. */
+static void open_sessions(Rows *rows) {
+    static const int levels[] = {
+        [ISOLATION_READ_COMMITTED] = 2, [ISOLATION_SERIALIZABLE] = 4, [ISOLATION_SNAPSHOT] = 5};
+    SessionRecords open = monitor_sessions(rows->warehouse->monitor, rows->arena, false);
+    FOR_EACH (item, open) {
+        const SessionRecord *s = *item;
+        bool is_own = s->id == transaction_session(rows->transaction);
+        if (may_see_login(rows, s->login, rows->database->id))
+            ROW(rows, number(s->spid), time_of(s->opened), string(s->host), string(s->application), string(s->login),
+                string(s->active ? "running" : "sleeping"),
+                number_if(is_own, levels[transaction_isolation(rows->transaction)]), number(s->in_transaction));
+    }
+}
+
+static void host(Rows *rows) { ROW(rows, string("Linux")); }
+
 static void add_lock(Rows *rows, const ListedLock *lock, const SessionRecord *session) {
     const Object *object = lock->object_id ? transaction_object(rows->transaction, lock->object_id) : NULL;
     const char *kind = !object                           ? "OBJECT"
@@ -351,6 +368,14 @@ const SystemView ACTIVITY_VIEWS[] = {
      "session_id:S status:S request_id:S security_id:B= login_name:S login_time:d query_count:i is_transactional:b "
      "client_id:S app_name:S sql_spid:i",
      .fill = sessions},
+    {"dm_exec_sessions",
+     "session_id:h login_time:d host_name:S program_name:S login_name:S status:S is_user_process:b=1 "
+     "transaction_isolation_level:h open_transaction_count:i",
+     .fill = open_sessions},
+    {"dm_os_host_info",
+     "host_platform:S host_distribution:S= host_release:S= host_service_pack_level:S= host_sku:i= "
+     "os_language_version:i=0",
+     .fill = host},
     {"dm_pdw_waits", WAIT_COLUMNS, .fill = waits},
     {"dm_pdw_lock_waits", WAIT_COLUMNS, .fill = waits},
     {"dm_pdw_resource_waits",

@@ -135,7 +135,8 @@ static void shown_partitions(Rows *rows, const Object *object) {
     for_each_partition(rows, object, add_shown_partition);
 }
 
-static void whole_table_stats(Rows *rows, const Object *object) {
+static void for_each_whole_partition(Rows *rows, const Object *object,
+                                     void (*add)(Rows *rows, const PartitionShare *share)) {
     if (object->kind != OBJECT_TABLE)
         return;
     uint64_t bytes = 0, total = table_row_count(&object->table);
@@ -144,10 +145,21 @@ static void whole_table_stats(Rows *rows, const Object *object) {
     uint32_t count = object->table.partitioning.boundaries.count + 1, index_id = object->table.indexes.items[0].id;
     for (uint32_t i = 0; i < count; i++) {
         Value own = rows_in_partition(rows, &object->table, i), size = pages_for(own, (Share){total, bytes});
-        ROW(rows, partition_id(object, index_id, i), id_of(object->id), number(index_id), number(i + 1), size, size,
-            size, size, size, own);
+        add(rows, &(PartitionShare){partition_id(object, index_id, i), id_of(object->id), number(index_id),
+                                    number(i + 1), size, own});
     }
 }
+
+static void add_whole_stats(Rows *rows, const PartitionShare *s) {
+    ROW(rows, s->id, s->table, s->index, s->partition, s->pages, s->pages, s->pages, s->pages, s->pages, s->rows);
+}
+
+static void add_unit(Rows *rows, const PartitionShare *s) { ROW(rows, s->id, s->id, s->pages, s->pages, s->pages); }
+
+static void whole_table_stats(Rows *rows, const Object *object) {
+    for_each_whole_partition(rows, object, add_whole_stats);
+}
+static void allocation_units(Rows *rows, const Object *object) { for_each_whole_partition(rows, object, add_unit); }
 
 static uint64_t deleted_rows(PieceTallies deletions, uint64_t part_id, uint32_t distribution) {
     uint64_t rows = 0;
@@ -235,6 +247,11 @@ const SystemView SIZE_VIEWS[] = {
     {"pdw_nodes_partitions", "partition_id:l object_id:i index_id:i partition_number:i hobt_id:l rows:l" PLACE,
      nodes_partitions},
     {"dm_pdw_nodes_db_partition_stats", PARTITION_STATS PLACE, partition_stats},
+    {"allocation_units",
+     "allocation_unit_id:l type:t=1 type_desc:S=IN_ROW_DATA container_id:l data_space_id:i=1 total_pages:l "
+     "used_pages:l "
+     "data_pages:l",
+     allocation_units},
     {"dm_db_partition_stats", PARTITION_STATS, whole_table_stats},
     {"pdw_nodes_column_store_row_groups",
      ROW_GROUP "state_description:S total_rows:l deleted_rows:l size_in_bytes:l" PLACE, row_groups},

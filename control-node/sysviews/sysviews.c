@@ -97,6 +97,20 @@ static void fill(Rows *rows, const SystemView *view) {
         add_objects(rows, view, transaction_temporary_tables(rows->transaction, rows->arena));
 }
 
+static void list_views(Rows *rows);
+
+static const SystemView OWN_VIEWS[] = {
+    {"system_views", "name:S schema_id:i=4 type:c=V type_desc:S=VIEW is_ms_shipped:b=1", .fill = list_views}, {0}};
+static const SystemView *const FAMILIES[] = {OBJECT_VIEWS,  TABLE_VIEWS,    SIZE_VIEWS,     ACTIVITY_VIEWS,
+                                             SCALING_VIEWS, SECURITY_VIEWS, EXTERNAL_VIEWS, OWN_VIEWS};
+
+static void list_views(Rows *rows) {
+    for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
+        for (const SystemView *view = FAMILIES[i]; view->name; view++)
+            if (!view->function)
+                ROW(rows, string(view->name));
+}
+
 static const SystemView *find_in(const SystemView *views, const char *name) {
     for (; views->name; views++)
         if (names_equal(views->name, name))
@@ -108,13 +122,9 @@ static const SystemView *find_in(const SystemView *views, const char *name) {
 static const SystemView *find_view(ObjectName name) {
     if (name.schema && names_equal(name.schema, "INFORMATION_SCHEMA"))
         return find_in(INFORMATION_SCHEMA_VIEWS, name.name);
-    const SystemView *view = find_in(OBJECT_VIEWS, name.name);
-    view = view ? view : find_in(TABLE_VIEWS, name.name);
-    view = view ? view : find_in(SIZE_VIEWS, name.name);
-    view = view ? view : find_in(ACTIVITY_VIEWS, name.name);
-    view = view ? view : find_in(SCALING_VIEWS, name.name);
-    view = view ? view : find_in(SECURITY_VIEWS, name.name);
-    view = view ? view : find_in(EXTERNAL_VIEWS, name.name);
+    const SystemView *view = NULL;
+    for (size_t i = 0; !view && i < COUNT_OF(FAMILIES); i++)
+        view = find_in(FAMILIES[i], name.name);
     if (!view || (name.schema && names_equal(name.schema, "sys")))
         return view;
     bool is_old = strncmp(view->name, "sys", 3) == 0 && !strchr(view->name, '_');
