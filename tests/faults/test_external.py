@@ -75,7 +75,8 @@ class External(unittest.TestCase):
             "SELECT DISTINCT status FROM sys.dm_pdw_request_steps WHERE operation_type LIKE 'HadoopSh%'", "Complete"
         )
         self.gives(
-            "SELECT DISTINCT status FROM sys.dm_pdw_dms_external_work WHERE input_name LIKE '%/flight/%' AND length > 0",
+            "SELECT DISTINCT status FROM sys.dm_pdw_dms_external_work"
+            " WHERE input_name LIKE '%/flight/%' AND length > 0",
             "Done",
         )
         self.gives("SELECT COUNT(*) FROM sys.pdw_nodes_columns WHERE object_id = OBJECT_ID('kept')", "120")
