@@ -1,6 +1,7 @@
 /* options.c: the layouts that a table could have, and those that its data rules out. */
 #include <math.h>
 
+#include "common/base/quoting.h"
 #include "common/exec/keys.h"
 #include "common/segment/statistics.h"
 #include "control-node/advisor/study.h"
@@ -17,7 +18,7 @@ const char *distribution_text(Arena *arena, const Table *table, Distribution dis
         return distribution.layout == LAYOUT_REPLICATE ? "REPLICATE" : "ROUND_ROBIN";
     const char **names = RAW_ARRAY(arena, const char *, distribution.columns.count);
     for (uint32_t i = 0; i < distribution.columns.count; i++)
-        names[i] = explain_bracket(arena, table->columns.items[distribution.columns.items[i]].name);
+        names[i] = name_quoted(arena, table->columns.items[distribution.columns.items[i]].name);
     return arena_printf(arena, "HASH(%s)", explain_list(arena, names, distribution.columns.count, ", "));
 }
 

@@ -281,17 +281,22 @@ static void find_owner(const Site *site, const AstExpr *expr, Ownership *ownersh
         find_owner(site, *arg, ownership);
 }
 
+const Expr *refuse_nesting(const Site *site, uint32_t line) {
+    if (site->clause == CLAUSE_AGGREGATE)
+        return bind_fail(site->binder, line, ERR_NESTED_AGGREGATE,
+                         "Cannot perform an aggregate function on an expression containing an aggregate or a "
+                         "subquery.");
+    return bind_fail(site->binder, line, ERR_AGGREGATE_IN_GROUP_BY,
+                     "Cannot use an aggregate or a subquery in an expression used for the group by list of a GROUP "
+                     "BY clause.");
+}
+
 static const Expr *misplaced(const Site *site, uint32_t line) {
     Binder *binder = site->binder;
     switch (site->clause) {
     case CLAUSE_AGGREGATE:
-        return bind_fail(binder, line, ERR_NESTED_AGGREGATE,
-                         "Cannot perform an aggregate function on an expression containing an aggregate or a "
-                         "subquery.");
     case CLAUSE_GROUP:
-        return bind_fail(binder, line, ERR_AGGREGATE_IN_GROUP_BY,
-                         "Cannot use an aggregate or a subquery in an expression used for the group by list of a GROUP "
-                         "BY clause.");
+        return refuse_nesting(site, line);
     case CLAUSE_ON:
         return bind_fail(binder, line, ERR_AGGREGATE_IN_ON,
                          "An aggregate cannot appear in an ON clause unless it is in a subquery contained in a HAVING "

@@ -271,6 +271,9 @@ const Expr *aggregate_value(const Site *site, const AggregateFunction *function,
                             const Expr *only, const Accumulator *accumulator);
 const Expr *bind_aggregate(const Site *site, const AggregateFunction *function, const AstExpr *call);
 
+/* Fails an aggregate or a subquery that stands in an aggregate or in GROUP BY. */
+const Expr *refuse_nesting(const Site *site, uint32_t line);
+
 /* `site` is that of the GROUP BY clause. */
 MUST_CHECK bool bind_group_by(const Site *site, AstGroupings groupings, Block *block);
 const Expr *block_add_key(Binder *binder, Block *block, const AstExpr *syntax, const Expr *input, bool nullable);

@@ -126,13 +126,8 @@ static bool check_place(const Site *site, uint32_t line) {
     Binder *binder = site->binder;
     switch (site->clause) {
     case CLAUSE_AGGREGATE:
-        return bind_fail(binder, line, ERR_NESTED_AGGREGATE,
-                         "Cannot perform an aggregate function on an expression containing an aggregate or a "
-                         "subquery.");
     case CLAUSE_GROUP:
-        return bind_fail(binder, line, ERR_AGGREGATE_IN_GROUP_BY,
-                         "Cannot use an aggregate or a subquery in an expression used for the group by list of a GROUP "
-                         "BY clause.");
+        return refuse_nesting(site, line);
     case CLAUSE_RULE:
         return bind_fail(binder, line, ERR_SUBQUERY_NOT_ALLOWED,
                          "Subqueries are not allowed in this context. Only scalar expressions are allowed.");

@@ -1,3 +1,4 @@
+#include "common/base/quoting.h"
 #include "control-node/catalog/record.h"
 #include "control-node/catalog/state.h"
 

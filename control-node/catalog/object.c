@@ -13,16 +13,6 @@ const char *object_name_display(Arena *arena, ObjectName name) {
     return name.schema ? arena_printf(arena, "%s.%s", name.schema, name.name) : name.name;
 }
 
-const char *name_quoted(Arena *arena, const char *name) {
-    char *quoted = arena_alloc(arena, 2 * strlen(name) + 3), *end = quoted;
-    *end++ = '[';
-    for (; *name; name++)
-        if ((*end++ = *name) == ']')
-            *end++ = ']';
-    memcpy(end, "]", 2);
-    return quoted;
-}
-
 int64_t object_time_now(void) { return datetime_of_unix_time(g_get_real_time()); }
 
 int64_t datetime_of_unix_time(int64_t microseconds) {

@@ -117,9 +117,6 @@ static inline bool name_is_local(const char *name) { return name[0] == '@' || (n
 int64_t object_time_now(void);
 int64_t datetime_of_unix_time(int64_t microseconds);
 
-/* [name], with any ] doubled. */
-const char *name_quoted(Arena *arena, const char *name);
-
 /* Whether two identifiers are the same, ignoring case and trailing spaces. */
 bool names_equal(const char *a, const char *b);
 

@@ -154,3 +154,6 @@ void table_own_lists(Arena *arena, Table *table);
 static inline bool table_is_stored(const Table *table) {
     return table->statistics && *table->name != '#' && *table->name != '@';
 }
+
+/* By rising id. `parts` stays as it is. */
+PartList parts_sorted(Arena *arena, PartList parts);

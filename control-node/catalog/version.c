@@ -89,7 +89,7 @@ static int by_id(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static PartList sorted(Arena *arena, PartList parts) {
+PartList parts_sorted(Arena *arena, PartList parts) {
     if (parts.count > 1) {
         LIST_OWN(arena, parts);
         qsort(parts.items, parts.count, sizeof *parts.items, by_id);
@@ -99,8 +99,8 @@ static PartList sorted(Arena *arena, PartList parts) {
 
 static PartList changed_parts(PartList parts, PartList added, PartList removed) {
     SCOPED_ARENA(scratch);
-    added = sorted(&scratch, added);
-    removed = sorted(&scratch, removed);
+    added = parts_sorted(&scratch, added);
+    removed = parts_sorted(&scratch, removed);
     PartList result = {g_new(Part *, parts.count + added.count + 1)};
     for (uint32_t old = 0, fresh = 0; old < parts.count || fresh < added.count;) {
         bool is_old = fresh == added.count || (old < parts.count && parts.items[old]->id < added.items[fresh]->id);

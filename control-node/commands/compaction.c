@@ -23,11 +23,6 @@ static int by_live_rows(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static int by_id(const void *a, const void *b) {
-    uint64_t left = (*(Part *const *)a)->id, right = (*(Part *const *)b)->id;
-    return (left > right) - (left < right);
-}
-
 static bool is_small_deletion(const Part *part) {
     return part_is_deletion(part) && !part->stored_in && part->bytes < MERGED_DELETION_BYTES;
 }
@@ -83,8 +78,7 @@ Compaction compaction_choose(Arena *arena, const Table *table, PartList parts, C
         }
     if (compaction.rewritten.count == 1 && !deleted)
         compaction = (Compaction){table};
-    if (compaction.rewritten.count)
-        qsort(compaction.rewritten.items, compaction.rewritten.count, sizeof(Part *), by_id);
+    compaction.rewritten = parts_sorted(arena, compaction.rewritten);
     FOR_EACH (part, parts)
         small_deletions += is_small_deletion(*part);
     compaction.worthwhile = compaction.rewritten.count + small_deletions >= PARTS_WORTH_MERGING ||

@@ -1,4 +1,5 @@
 /* modules.c: views, procedures and functions, which are stored as their text, and synonyms and alias types. */
+#include "common/base/quoting.h"
 #include "common/types/lookup.h"
 #include "control-node/commands/draft.h"
 

@@ -7,6 +7,7 @@
 #include <libxml/xmlwriter.h>
 #include <math.h>
 
+#include "common/base/quoting.h"
 #include "common/expr/wire.h"
 #include "common/types/collation.h"
 #include "control-node/dsql/explain_operators.h"
@@ -176,7 +177,7 @@ static void create_temp_table(Explainer *explainer, const PlanStep *step, const 
     const char **columns = explain_column_names(arena, root);
     for (size_t i = 0; i < root->n_types; i++) {
         g_autofree char *type = g_ascii_strup(type_spelling(arena, type_unpack(root->types[i])), -1);
-        columns[i] = arena_printf(arena, "%s %s", explain_bracket(arena, columns[i]), type);
+        columns[i] = arena_printf(arena, "%s %s", name_quoted(arena, columns[i]), type);
     }
     begin_operation(explainer, "RND_ID", "Control", table);
     element(explainer, "identifier", table);
@@ -260,7 +261,7 @@ static void move_operation(Explainer *explainer, const PlanStep *step, const cha
     element(explainer, "source_statement", select);
     if (is_gather)
         element(explainer, "destination", "Control");
-    element(explainer, "destination_table", explain_bracket(explainer->arena, table));
+    element(explainer, "destination_table", name_quoted(explainer->arena, table));
     if (step->destination == DESTINATION__SHUFFLE)
         shuffle_columns(explainer, step);
     if (*step->reason)

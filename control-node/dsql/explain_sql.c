@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <inttypes.h>
 
+#include "common/base/quoting.h"
 #include "common/expr/print.h"
 #include "common/types/collation.h"
 
@@ -26,12 +27,6 @@ typedef struct {
 static Select select_of(SqlWriter *writer, uint32_t index);
 
 const char *explain_temp_name(Arena *arena, uint32_t step) { return arena_printf(arena, "TEMP_ID_%u", step + 1); }
-
-const char *explain_bracket(Arena *arena, const char *name) {
-    g_autoptr(GString) text = g_string_new(name);
-    g_string_replace(text, "]", "]]", 0);
-    return arena_printf(arena, "[%s]", text->str);
-}
 
 const char *explain_list(Arena *arena, const char *const *items, size_t count, const char *separator) {
     g_autoptr(GString) text = g_string_new("");
@@ -83,7 +78,7 @@ static const char *select_list(SqlWriter *writer, const Select *select) {
     size_t count = select->node->n_types;
     const char **items = explain_column_names(writer->arena, select->node);
     for (size_t i = 0; i < count; i++) {
-        const char *name = explain_bracket(writer->arena, items[i]), *column = select->columns[i];
+        const char *name = name_quoted(writer->arena, items[i]), *column = select->columns[i];
         items[i] = g_str_has_suffix(column, name) ? column : FORMAT("%s AS %s", column, name);
     }
     return count ? explain_list(writer->arena, items, count, ", ") : "1";
@@ -108,7 +103,7 @@ static Select select_from(SqlWriter *writer, const char *source, const char **na
     Select select = {.columns = NEW_ARRAY(writer->arena, const char *, count),
                      .from = FORMAT("%s AS T%u", source, alias)};
     for (size_t i = 0; i < count; i++)
-        select.columns[i] = FORMAT("T%u.%s", alias, explain_bracket(writer->arena, names[i]));
+        select.columns[i] = FORMAT("T%u.%s", alias, name_quoted(writer->arena, names[i]));
     return select;
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "common/base/quoting.h"
 #include "deploy/cli/bench.h"
 #include "deploy/cli/command.h"
 
@@ -149,7 +150,7 @@ static bool copy_table(const Bench *bench, const Trial *trial, size_t table, con
     if (old && strcmp(trial[-1].distributions[table], trial->distributions[table]) == 0)
         return true;
     *copy = arena_printf(bench->arena, "#sixty_bench_%zu_%td", table, trial - bench->trials.items);
-    g_autofree char *literal = sql_literal(name);
+    const char *literal = text_quoted(bench->arena, name);
     return !client_take_interrupt() &&
            run_quietly(arena_printf(bench->arena, "CREATE TABLE %s WITH (DISTRIBUTION = %s) AS SELECT * FROM %s", *copy,
                                     trial->distributions[table], name),

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/base/quoting.h"
 #include "common/files/infer.h"
 #include "common/files/parquet/parquet.h"
 #include "common/types/collation.h"
@@ -33,14 +34,6 @@ typedef struct {
 
 static const char *const ENCODINGS[] = {"UTF8", "UTF16", "CP1252"}; /* by FileEncoding */
 
-static const char *enclosed(Arena *arena, const char *text, const char *open, const char *close) {
-    g_autoptr(GString) body = g_string_new(text);
-    g_string_replace(body, close, arena_printf(arena, "%s%s", close, close), 0);
-    return arena_printf(arena, "%s%s%s", open, body->str, close);
-}
-
-static const char *bracketed(Arena *arena, const char *name) { return enclosed(arena, name, "[", "]"); }
-
 /* A name that has brackets is the user's own SQL. */
 static const char *table_name(Arena *arena, const char *given) {
     if (strchr(given, '['))
@@ -48,7 +41,7 @@ static const char *table_name(Arena *arena, const char *given) {
     g_auto(GStrv) parts = g_strsplit(given, ".", 0);
     const char *name = "";
     for (char **part = parts; *part; part++)
-        name = arena_printf(arena, "%s%s%s", name, part > parts ? "." : "", **part ? bracketed(arena, *part) : "");
+        name = arena_printf(arena, "%s%s%s", name, part > parts ? "." : "", **part ? name_quoted(arena, *part) : "");
     return name;
 }
 
@@ -91,7 +84,7 @@ static bool goes_on(void *load) {
 }
 
 static bool look_up_table(Load *load) {
-    const char *name = enclosed(load->arena, load->table, "N'", "'");
+    const char *name = text_quoted(load->arena, load->table);
     const char *query = arena_printf(load->arena,
                                      "DECLARE @query nvarchar(max) = CONCAT('SELECT name, IIF(collation_name IS NULL, "
                                      "0, 1), 0 + is_identity FROM ', "
@@ -202,7 +195,7 @@ static void append_create(Load *load, GString *sql) {
     g_string_append_printf(sql, "CREATE TABLE %s (\n", load->table);
     for (size_t i = 0; i < load->file.n_columns; i++) {
         const FileColumn *column = load->file.columns[i];
-        g_string_append_printf(sql, "  %s %s%s\n", bracketed(load->arena, column->name),
+        g_string_append_printf(sql, "  %s %s%s\n", name_quoted(load->arena, column->name),
                                type_spelling(load->arena, type_unpack(column->type)),
                                i + 1 < load->file.n_columns ? "," : "");
     }
@@ -230,7 +223,7 @@ static void append_copy(Load *load, GString *sql) {
     for (uint32_t i = 0; load->by_name && i < load->sniff.names.count; i++) {
         const char *name = load->columns.items[column_named(load, load->sniff.names.items[i])];
         keeps_identity |= name == load->identity;
-        g_string_append_printf(sql, "%s%s%s", i ? "" : "(", bracketed(load->arena, name),
+        g_string_append_printf(sql, "%s%s%s", i ? "" : "(", name_quoted(load->arena, name),
                                i + 1 < load->sniff.names.count ? ", " : ")");
     }
     g_string_append_printf(sql, " FROM '" UPLOAD_SCHEME "%s' WITH (", load->parcel.token);

@@ -1,6 +1,7 @@
 /* workload.c: see workload.h. */
 #include "deploy/cli/workload.h"
 
+#include "common/base/quoting.h"
 #include "common/types/collation.h"
 #include "deploy/cli/command.h"
 #include "deploy/cli/grid.h"
@@ -28,12 +29,6 @@ bool run_quietly(const char *batch, char **first) {
     return client_run(batch, &asker.listener) == BATCH_SUCCEEDED;
 }
 
-char *sql_literal(const char *text) {
-    GString *literal = g_string_new(text);
-    g_string_replace(literal, "'", "''", 0);
-    return g_string_free(g_string_append_c(g_string_prepend(literal, "N'"), '\''), false);
-}
-
 const char *json_field(const json_t *object, const char *name) {
     const char *text = json_string_value(json_object_get(object, name));
     return text ? text : "";
@@ -43,17 +38,17 @@ static bool add_batch(const Script *script, void *batches) {
     return json_array_append_new(batches, json_pack("{s:s}", "sql", script->batch->str)) == 0;
 }
 
-/* The argument for @workload, for g_free. */
-static char *workload_argument(Error *error) {
+/* The argument for @workload. */
+static const char *workload_argument(Arena *arena, Error *error) {
     if (!client_options.query && !client_options.file)
-        return g_strdup("NULL");
+        return "NULL";
     g_autofree char *text = script_read(client_options.query, client_options.file, error);
     if (!text)
         return NULL;
     g_autoptr(json_t) batches = json_array();
     script_for_each_batch(text, add_batch, batches);
     g_autofree char *json = json_dumps(batches, JSON_COMPACT);
-    return sql_literal(json);
+    return text_quoted(arena, json);
 }
 
 static void report_problems(const json_t *problems) {
@@ -72,7 +67,9 @@ static void report_problems(const json_t *problems) {
 
 json_t *workload_study(void) {
     Error error;
-    g_autofree char *workload = workload_argument(&error), *text = NULL;
+    SCOPED_ARENA(arena);
+    const char *workload = workload_argument(&arena, &error);
+    g_autofree char *text = NULL;
     if (!workload) {
         command_failed("%s", error.message);
         return NULL;

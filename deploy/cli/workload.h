@@ -16,9 +16,6 @@ void print_plain_error(Listener *listener, const ServerMessage *message);
  */
 MUST_CHECK bool run_quietly(const char *batch, char **first);
 
-/* N'...', for g_free. */
-char *sql_literal(const char *text);
-
 /* A member's text, or "". */
 const char *json_field(const json_t *object, const char *name);
 
